@@ -1,0 +1,29 @@
+"""The command line: the only part of sasweave that prints.
+
+Commands import the library inside their bodies, so that ``--help`` answers at once.
+"""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from sasweave.errors import InputError
+
+app = typer.Typer(
+    help="Small-angle scattering across many curves: joint fits and deconvolution.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    """Run the command line. Bad input exits with status 2 and no traceback."""
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"error: {error}", err=True)
+        sys.exit(2)

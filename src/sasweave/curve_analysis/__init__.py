@@ -1,0 +1,1 @@
+"""Model-free analysis of a single curve."""

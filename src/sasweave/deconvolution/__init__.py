@@ -1,0 +1,1 @@
+"""Separation of an evolving mixture into its components."""

@@ -1,0 +1,1 @@
+"""Joint Bayesian fits of one model to several curves."""

@@ -1,0 +1,1 @@
+"""Reading and writing curves and series."""

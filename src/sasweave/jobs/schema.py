@@ -1,0 +1,66 @@
+"""Validation of a job's tables, with messages that name the key and the remedy."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from sasweave.errors import InputError, did_you_mean
+from sasweave.findings import Progress
+from sasweave.results import Result
+
+
+class Compute(Protocol):
+    """A job's calculation, with its data already read."""
+
+    def __call__(self, *, progress: Progress | None = None) -> Result:
+        """Run it."""
+
+
+class JobTable(BaseModel):
+    """A table of a job file. Unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        if isinstance(table, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in table:
+                if key not in known:
+                    raise InputError(f"unknown key '{key}'. {did_you_mean(key, known)}")
+        return table
+
+
+T = TypeVar("T", bound=JobTable)
+
+
+def validated(schema: type[T], table: Any) -> T:
+    """Return `table` checked against `schema`, or raise an `InputError` that names the key."""
+    try:
+        return schema.model_validate(table)
+    except ValidationError as error:
+        problems = [(_key_path(table, item["loc"]), item) for item in error.errors()]
+        # A union reports once for each alternative: the deepest complaint is the informative one.
+        path = max((path for path, _ in problems), key=len)
+        items = [item for place, item in problems if place == path]
+        own = [str(item["ctx"]["error"]) for item in items if item["type"] == "value_error"]
+        missing = [f"'{item['loc'][-1]}' is missing" for item in items if item["type"] == "missing"]
+        other = dict.fromkeys(item["msg"].removeprefix("Input ") for item in items)
+        message = (own or missing or [f"{', or '.join(other)}, not {items[0]['input']!r}"])[0]
+        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
+        raise InputError(f"{place[1:]}: {message}" if place else message) from None
+
+
+def _key_path(table: Any, location: tuple[int | str, ...]) -> tuple[int | str, ...]:
+    """Return the parts of pydantic's error location that are keys in the user's file."""
+    path = []
+    for key in location:
+        in_list = isinstance(table, list) and isinstance(key, int) and key < len(table)
+        if in_list or (isinstance(table, Mapping) and key in table):
+            path.append(key)
+            table = table[key]
+    return tuple(path)

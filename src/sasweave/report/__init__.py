@@ -1,0 +1,1 @@
+"""Output folders, figures, the HTML report and stored results."""

@@ -1,0 +1,1 @@
+"""Simulated data, replicate fits and experiment planning."""
