@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from sasweave.errors import InputError
+from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array, Flags, Indices
 
 
@@ -25,6 +26,10 @@ class Source:
         The number of rows left out, by reason.
     notes
         Further assumptions and preparation steps, one sentence each.
+    findings
+        Doubts about the file that a result built on it should repeat.
+    subtracted
+        Whether the file or a preparation step says that the buffer has been subtracted.
     """
 
     path: str
@@ -34,15 +39,25 @@ class Source:
     q_unit_reason: str
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    subtracted: bool = False
 
     def statements(self) -> tuple[str, ...]:
         """Return every assumption as a sentence."""
+        origin = f"Read from {self.path} as {self.format} (SHA-256 {self.sha256})."
         return (
-            f"Read from {self.path} as {self.format} (SHA-256 {self.sha256}).",
+            origin if self.sha256 else "The data were given as arrays.",
             f"q was taken to be in {self.q_unit}: {self.q_unit_reason}.",
             *(f"{count} rows dropped: {reason}." for reason, count in self.dropped.items()),
             *self.notes,
+            *(finding.message for finding in self.findings),
         )
+
+
+def noted(source: Source | None, *notes: str) -> Source:
+    """Return `source` with further notes. Data made in memory get a source of their own."""
+    source = source or Source("memory", "", "arrays", "1/A", "the unit of data in memory")
+    return replace(source, notes=(*source.notes, *notes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +102,14 @@ class Curve:
             object.__setattr__(self, name, column)
         if self.q.min() <= 0 or (self.sigma is not None and self.sigma.min() <= 0):
             raise InputError(f"{self.name}: q and sigma must be positive; drop the other rows")
+        if self.dq is not None and self.dq.min() < 0:
+            raise InputError(f"{self.name}: dq must not be negative; a slit is a slit_length")
+        if self.slit_length is not None and not 0 < self.slit_length < np.inf:
+            raise InputError(f"{self.name}: slit_length must be positive")
+        if self.masked is not None:
+            object.__setattr__(self, "masked", np.asarray(self.masked, dtype=bool))
+            if self.masked.shape != self.q.shape:
+                raise InputError(f"{self.name}: masked must hold one flag for each q")
 
     def __len__(self) -> int:
         return len(self.q)
@@ -107,14 +130,15 @@ class Curve:
         if self.sigma is None:
             raise InputError(
                 f"{self.name} has no error column, which this analysis needs. Add standard errors "
-                "as a third column, or in Python use dataclasses.replace(curve, sigma=...)"
+                "as a third column, set relative_error in the job, or in Python call "
+                "sasweave.preparation.assume_errors(curve, relative=0.02)"
             )
         return self.sigma
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Frames on one q grid.
+    """Frames on one q grid. Arrays of floats are kept as given, not copied.
 
     Attributes
     ----------
@@ -133,12 +157,87 @@ class Series:
     q: Array
     intensity: Array
     sigma: Array
-    x: Array
-    frames: Indices
+    x: Array = field(default_factory=lambda: np.empty(0))
+    frames: Indices = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     x_label: str = "frame"
     log_x: bool = False
     name: str = "series"
     source: Source | None = None
 
+    def __post_init__(self) -> None:
+        q, intensity, sigma, x = (
+            np.asarray(values, dtype=float)
+            for values in (self.q, self.intensity, self.sigma, self.x)
+        )
+        if q.ndim != 1 or intensity.ndim != 2 or len(intensity) != len(q) or not intensity.size:
+            raise InputError(
+                f"{self.name}: intensity must be shaped (q, frame), but it is {intensity.shape} "
+                f"and q is {q.shape}"
+            )
+        if sigma.shape != intensity.shape:
+            raise InputError(f"{self.name}: sigma must have the intensity's shape")
+        if not (np.isfinite(q).all() and q.min() > 0):
+            raise InputError(f"{self.name}: q must be positive; drop the other rows")
+        count = intensity.shape[1]
+        frames = np.asarray(self.frames if len(self.frames) else range(count), dtype=np.int64)
+        x = x if x.size else frames.astype(float)
+        for name, values in (("frames", frames), ("x", x)):
+            if values.shape != (count,):
+                raise InputError(
+                    f"{self.name}: {name} has {values.size} values for {count} frames; "
+                    "give one for each"
+                )
+        unfit = ~np.isfinite(x) | (self.log_x & (x <= 0))
+        if unfit.any():
+            raise InputError(
+                f"{self.name}: x is {x[unfit][0]:g} at frame {frames[unfit][0]}, but must be "
+                f"{'positive for log_x' if self.log_x else 'finite'}. Leave that frame out, or "
+                "give it another value"
+            )
+        intensity, sigma = self._masked_alike(intensity, sigma)
+        checked = {"q": q, "intensity": intensity, "sigma": sigma, "x": x, "frames": frames}
+        for name, values in checked.items():
+            object.__setattr__(self, name, values)
+
+    def _masked_alike(self, intensity: Array, sigma: Array) -> tuple[Array, Array]:
+        """Return both arrays with NaN wherever either is not finite, copying only if need be."""
+        if sigma.min() > 0 and np.isfinite(intensity.sum() + sigma.max()):
+            return intensity, sigma
+        masked = ~(np.isfinite(intensity) & np.isfinite(sigma))
+        if masked.all() or np.any(sigma <= 0, where=~masked):
+            raise InputError(f"{self.name}: sigma must be positive; set masked points to NaN")
+        if np.isnan(intensity[masked]).all() and np.isnan(sigma[masked]).all():
+            return intensity, sigma
+        return np.where(masked, np.nan, intensity), np.where(masked, np.nan, sigma)
+
     def __len__(self) -> int:
         return len(self.x)
+
+    def select(
+        self,
+        *,
+        rows: Flags | Indices | slice = slice(None),
+        columns: Flags | Indices | slice = slice(None),
+    ) -> Series:
+        """Return the given rows (q values) and columns (positions, not frame numbers)."""
+        return replace(
+            self,
+            q=self.q[rows],
+            intensity=self.intensity[rows][:, columns],
+            sigma=self.sigma[rows][:, columns],
+            x=self.x[columns],
+            frames=self.frames[columns],
+        )
+
+    def frame(self, number: int) -> Curve:
+        """Return the frame with this number in the original run, without its masked points."""
+        columns = np.flatnonzero(self.frames == number)
+        if not columns.size:
+            raise InputError(
+                f"{self.name} has no frame {number}; its frames run from {self.frames.min()} to "
+                f"{self.frames.max()}"
+            )
+        intensity, sigma = self.intensity[:, columns[0]], self.sigma[:, columns[0]]
+        rows = ~np.isnan(sigma)
+        name = f"{self.name} frame {number}"
+        return Curve(self.q[rows], intensity[rows], sigma[rows], name=name, source=self.source)
