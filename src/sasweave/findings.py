@@ -8,6 +8,9 @@ from dataclasses import dataclass
 Progress = Callable[[str, int, int], None]
 """Called with what is being done, the steps finished and the steps in all (0 if unknown)."""
 
+COMPILING = "Compiling the fitting engine. This takes some seconds, and happens only once"
+"""The step that a `Progress` is told of on first use."""
+
 
 @dataclass(frozen=True)
 class Finding:

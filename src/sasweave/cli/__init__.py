@@ -9,6 +9,7 @@ import sys
 
 import typer
 
+from sasweave.cli.run import run
 from sasweave.errors import InputError
 
 app = typer.Typer(
@@ -18,6 +19,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+for command in (run,):
+    app.command()(command)
+
+
+@app.callback()
+def _options() -> None:
+    pass
 
 
 def main() -> None:

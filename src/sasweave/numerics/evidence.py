@@ -24,7 +24,8 @@ def occam_term(d: Array, alpha: ArrayLike) -> Array:
     return np.asarray(np.log1p(d / np.asarray(alpha)[..., None]).sum(-1))
 
 
-def evidence_weights(minus_two_log_evidence: Array) -> Array:
-    """Return weights proportional to the evidence that sum to one over the whole array."""
-    weights = np.exp(-0.5 * (minus_two_log_evidence - minus_two_log_evidence.min()))
-    return np.asarray(weights / weights.sum())
+def evidence_weights(minus_two_log_evidence: Array, axis: int | None = None) -> Array:
+    """Return weights proportional to the evidence that sum to one along `axis`, or over all."""
+    least = minus_two_log_evidence.min(axis, keepdims=True)
+    weights = np.exp(-0.5 * (minus_two_log_evidence - least))
+    return np.asarray(weights / weights.sum(axis, keepdims=True))

@@ -21,6 +21,7 @@ _LEAST_DAMPING = 1e-13
 class Batch(NamedTuple):
     """The problems, one in each row. An array with one row serves every item."""
 
+    data: Indices  # each item's row of y and weight
     y: Array
     weight: Array
     mean: Array
@@ -35,7 +36,7 @@ class Scratch(NamedTuple):
     local: Array  # one curve's Gram matrix
     systems: Array  # (3, 1 + unknown, 1 + unknown): accepted, trial, Cholesky factor
     vectors: Array  # (6, unknown)
-    places: Indices  # (2, unknown)
+    places: Indices  # (3, unknown)
 
 
 @inner
@@ -47,7 +48,8 @@ def _assemble(
     for p in range(n + 1):
         for k in range(n + 1):
             system[p, k] = 0.0
-    y, weight = batch.y[b % len(batch.y)], batch.weight[b % len(batch.weight)]
+    data = batch.data[b]
+    y, weight = batch.y[data % len(batch.y)], batch.weight[data % len(batch.weight)]
     for j in range(len(packed.curves) - 1):
         slots = gram(packed, j, x, y, weight, n > 0, work, local)
         unknowns = packed.unknowns[packed.curves[j, UNKNOWN] :]
@@ -69,7 +71,7 @@ def _assemble(
 @inner
 def _slope(system: Array, p: int, step: Array) -> float:
     """Return half the quadratic model's derivative in unknown p after `step`."""
-    slope = system[p + 1, 0]
+    slope: float = system[p + 1, 0]
     for k in range(len(step)):
         slope += system[p + 1, k + 1] * step[k]
     return slope
@@ -83,14 +85,14 @@ def _solve_in_box(system: Array, damping: float, scratch: Scratch) -> float:
     """
     vectors, factor = scratch.vectors, scratch.systems[2]
     scale, low, high, step, move = vectors[0], vectors[1], vectors[2], vectors[3], vectors[4]
-    pinned, free = scratch.places[0], scratch.places[1]
+    pinned, free, first = scratch.places[0], scratch.places[1], scratch.places[2]
     n = len(step)
     for p in range(n):
         step[p] = 0.0
         pinned[p] = 2 if low[p] == high[p] or scale[p] == 0 else 0  # else -1 or 1 on a face
     for _ in range(2 * n + 1):
         m = 0
-        for p in range(n):
+        for p in range(n - 1, -1, -1):  # shared unknowns come first; last, they fill in no zeros
             if pinned[p] == 0:
                 free[m] = p
                 m += 1
@@ -98,9 +100,12 @@ def _solve_in_box(system: Array, damping: float, scratch: Scratch) -> float:
             p = free[i]
             right = -_slope(system, p, step) - damping * scale[p] * step[p]
             pivot = system[p + 1, p + 1] + damping * scale[p]
-            for k in range(i):
+            first[i] = 0
+            while first[i] < i and system[p + 1, free[first[i]] + 1] == 0:
+                first[i] += 1
+            for k in range(first[i], i):
                 value = system[p + 1, free[k] + 1]
-                for h in range(k):
+                for h in range(max(first[i], first[k]), k):
                     value -= factor[i, h] * factor[k, h]
                 value *= factor[k, k]
                 factor[i, k] = value
@@ -113,7 +118,7 @@ def _solve_in_box(system: Array, damping: float, scratch: Scratch) -> float:
         share, hit = 1.0, -1
         for i in range(m - 1, -1, -1):
             move[i] *= factor[i, i]
-            for k in range(i):
+            for k in range(first[i], i):
                 move[k] -= factor[i, k] * move[i]
             room = (high[free[i]] if move[i] > 0 else low[free[i]]) - step[free[i]]
             if abs(room) < share * abs(move[i]):

@@ -103,13 +103,13 @@ def gram(
 
 @entry
 def fill_grams(
-    packed: Packed, work: Workspace, x: Array, y: Array, weight: Array, out: Array
+    packed: Packed, work: Workspace, x: Array, data: Indices, y: Array, weight: Array, out: Array
 ) -> None:
-    """Fill `out` (item, curve, slot, slot). An input with one row serves every item."""
+    """Fill `out` (item, curve, slot, slot). `data` gives each item's row of `y` and `weight`."""
     for b in range(len(out)):
+        values, by = y[data[b] % len(y)], weight[data[b] % len(weight)]
         for j in range(out.shape[1]):
-            inputs = x[b % len(x)], y[b % len(y)], weight[b % len(weight)]
-            gram(packed, j, inputs[0], inputs[1], inputs[2], out.shape[2] > 1, work, out[b, j])
+            gram(packed, j, x[b % len(x)], values, by, out.shape[2] > 1, work, out[b, j])
 
 
 @entry

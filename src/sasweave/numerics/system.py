@@ -62,6 +62,9 @@ def is_compiled() -> bool:
 class System:
     """Curves laid end to end. Every `x` holds values for `unknowns`, one item in each row.
 
+    Other arrays hold one row for each item, or one for all. Where `data` is given, it names each
+    item's row of `y` and `weight` instead.
+
     Attributes
     ----------
     edges
@@ -124,16 +127,18 @@ class System:
         out = self._curves(x, 1 + self.size)
         return out[:, 0], out[:, 1:]
 
-    def chi2(self, x: Array, y: Array, weight: Array) -> Array:
+    def chi2(self, x: Array, y: Array, weight: Array, data: Indices | None = None) -> Array:
         """Return each curve's sum of (weight * (curve - y))^2, shaped (item, curve)."""
-        return self._grams(x, y, weight, 1)[:, :, 0, 0]
+        return self._grams(x, y, weight, data, 1)[:, :, 0, 0]
 
-    def normal_equations(self, x: Array, y: Array, weight: Array) -> list[Array]:
+    def normal_equations(
+        self, x: Array, y: Array, weight: Array, data: Indices | None = None
+    ) -> list[Array]:
         """Return [r J]'[r J] of each curve j, for the weighted residuals r.
 
         Each is shaped (item, 1 + n, 1 + n), for the n unknowns ``places[j]``.
         """
-        grams = self._grams(x, y, weight, self._slots)
+        grams = self._grams(x, y, weight, data, self._slots)
         return [grams[:, j, : 1 + len(p), : 1 + len(p)] for j, p in enumerate(self.places)]
 
     def minimise(
@@ -141,6 +146,7 @@ class System:
         start: Array,
         y: Array,
         weight: Array,
+        data: Indices | None = None,
         *,
         mean: Array,
         precision: Array,
@@ -153,21 +159,20 @@ class System:
     ) -> Minima:
         """Minimise ``|weight (curves(x) - y)|^2 + sum precision (x - mean)^2`` within bounds.
 
-        Each array holds one row for each item, or one for all. Equal bounds fix an unknown. Within
-        each run of `run_length` items, an item starts where the one before ended. `near` says that
-        the starts are close to their minima. `tolerance` is relative to the objective.
+        Equal bounds fix an unknown. Within each run of `run_length` items, an item starts where the
+        one before ended. `near` says that the starts are close to their minima. `tolerance` is
+        relative to the objective.
         """
-        n, points = self.size, self.edges[-1]
-        per_unknown = (_rows(values, n) for values in (mean, precision, lower, upper))
-        batch = Batch(_rows(y, points), _rows(weight, points), *per_unknown)
-        start = _rows(start, n)
-        x = np.empty((_items(start, *batch), n))
+        n = self.size
+        start, *per_unknown = (_rows(row, n) for row in (start, mean, precision, lower, upper))
+        batch = Batch(*self._data(y, weight, data, start, *per_unknown), *per_unknown)
+        x = np.empty((len(batch.data), n))
         x[:] = start
         scratch = Scratch(
             np.empty((self._slots, self._slots)),
             np.empty((3, n + 1, n + 1)),
             np.empty((6, n)),
-            np.empty((2, n), np.int64),
+            np.empty((3, n), np.int64),
         )
         objective, steps = np.empty(len(x)), np.empty(len(x), np.int64)
         settings = run_length, 1e-7 if near else 1e-3, float(tolerance), most_steps
@@ -180,11 +185,23 @@ class System:
         self._call(residuals.fill_curves, x, np.ones(self.edges[-1]), out)
         return out
 
-    def _grams(self, x: Array, y: Array, weight: Array, slots: int) -> Array:
-        inputs = _rows(x, self.size), _rows(y, self.edges[-1]), _rows(weight, self.edges[-1])
-        out = np.empty((_items(*inputs), len(self.places), slots, slots))
-        self._call(residuals.fill_grams, *inputs, out)
+    def _grams(self, x: Array, y: Array, weight: Array, data: Indices | None, slots: int) -> Array:
+        x = _rows(x, self.size)
+        inputs = self._data(y, weight, data, x)
+        out = np.empty((len(inputs[0]), len(self.places), slots, slots))
+        self._call(residuals.fill_grams, x, *inputs, out)
         return out
+
+    def _data(
+        self, y: Array, weight: Array, data: Indices | None, *others: Array
+    ) -> tuple[Indices, Array, Array]:
+        """Return each item's row of the data, and the data."""
+        y, weight = _rows(y, self.edges[-1]), _rows(weight, self.edges[-1])
+        lengths = {len(array) for array in (*others, *((y, weight) if data is None else (data,)))}
+        if len(lengths - {1}) > 1:
+            raise ValueError(f"arrays disagree on the number of items: {sorted(lengths)}")
+        items = 0 if 0 in lengths else max(lengths)
+        return np.arange(items) if data is None else np.full(items, data, np.int64), y, weight
 
     def _call(self, function: Callable[..., None], *arguments: Any) -> None:
         """Call a compiled function with memory of its own, so that threads can share a system."""
@@ -253,13 +270,6 @@ def _rows(values: Array, width: int) -> Array:
     if not (values.flags.carray and values.dtype == np.float64):
         values = np.array(values, float, order="C")
     return values if values.ndim == 2 else values[None]
-
-
-def _items(*arrays: Array) -> int:
-    lengths = {len(array) for array in arrays} - {1}
-    if len(lengths) > 1:
-        raise ValueError(f"arrays disagree on the number of items: {sorted(lengths)}")
-    return lengths.pop() if lengths else 1
 
 
 def _aligned(rows: int, width: int) -> Array:
