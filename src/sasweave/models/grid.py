@@ -56,12 +56,20 @@ class Grid:
         The expression to write formulas with.
     values, q_max
         Its numbers, in any order, and the largest of them.
+    measured
+        The first and last q of the data. A smearing grid reaches beyond them.
     bound
         `Plan.bound`.
     """
 
-    def __init__(self, values: Array | Sequence[float], plan: Plan) -> None:
+    def __init__(
+        self,
+        values: Array | Sequence[float],
+        plan: Plan,
+        measured: tuple[float, float] | None = None,
+    ) -> None:
         self.values = np.asarray(values, float)
         self.q = Column(self.values)
         self.q_max = float(self.values.max())
+        self.measured = measured
         self.bound = plan.bound

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from sasweave.errors import InputError
+from sasweave.models.declaration import Declared, Slot, declare
+from sasweave.models.grid import Grid, Plan
+from sasweave.numerics.arrays import Array
 from sasweave.numerics.expressions import Value
-from sasweave.models.grid import Grid
+
+__all__ = ["Model", "Slot"]
 
 
-class Slot(NamedTuple):
-    """A place in a model that holds a number, a parameter or an expression."""
-
-    path: str  # such as "radii[0]"
-    value: Value
-    unit: str = ""
-    min: float = -math.inf  # physical limits
-    max: float = math.inf
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Model(ABC):
+@declare()
+class Model(Declared, ABC):
     """A formula for the intensity, before a dataset's scale and background."""
 
     @abstractmethod
@@ -34,13 +28,9 @@ class Model(ABC):
     def size(self) -> Value:
         """Return the largest distance within the model in A, which sets the smearing grid."""
 
-    @abstractmethod
-    def slots(self) -> Iterator[Slot]:
-        """Yield every place that may hold a parameter, those of inner models included."""
-
-    @abstractmethod
     def describe(self) -> str:
         """Return a sentence for the report that says what is assumed."""
+        return (self.__doc__ or self.name).partition("\n")[0]
 
     def ordering(self) -> tuple[Value, ...]:
         """Return the values, such as gaps between radii, that are not negative when physical."""
@@ -50,6 +40,18 @@ class Model(ABC):
         """Return the quantities to report beside the parameters, such as fractions."""
         return {}
 
-    def replace(self, **changes: Any) -> Self:
-        """Return a copy with some fields changed. The other parameters stay shared."""
-        return dataclasses.replace(self, **changes)
+    def default_scale(self) -> float | None:
+        """Return the scale of a dataset that gives none: 1 if the model has its own, else free."""
+        return None
+
+    def __call__(self, q: Array | Sequence[float] | float) -> Array:
+        """Return the intensity at `q` (1/A), with free parameters at their start values."""
+        from sasweave.numerics.system import Formula, System
+
+        points = np.asarray(q, float)
+        if not (points.size and np.isfinite(points).all() and points.min() >= 0):
+            raise InputError("q must hold finite numbers that are not negative")
+        start = self.start()
+        formula = Formula(self.intensity(Grid(points.ravel(), Plan(start))), points.size)
+        x = np.array([np.log(at) if free.logarithmic else at for free, at in start.items()])
+        return System([formula], list(start)).curves(x).reshape(points.shape)

@@ -106,7 +106,12 @@ class Column(Expression):
         self.values = values
 
 
-ONE = Expression()
+class _One(Expression):
+    def __reduce__(self) -> str:
+        return "ONE"  # it is recognised by identity, in other processes too
+
+
+ONE: Expression = _One()
 
 
 class Operation(Expression):
@@ -229,6 +234,11 @@ def sphere(x: Value) -> Value:
     return _function(op.SPHERE, x)
 
 
+def debye(x: Value) -> Value:
+    """Return 2 (exp(-x) + x - 1) / x^2, the intensity of a Gaussian chain."""
+    return 2 * (exp(-x) + x - 1) / x**2
+
+
 def step(x: Value) -> Value:
     """Return 1 where x > 0 and 0 elsewhere."""
     return _function(op.STEP, x)
@@ -296,6 +306,21 @@ def variables(value: Value) -> Iterator[Variable]:
             pending.append(node.group.terms[node.index])
         elif isinstance(node, External):
             pending += reversed(node.arguments)
+
+
+def repetitions(value: Value) -> int:
+    """Return how often the innermost body of a formula's deepest nest of loops runs."""
+    known: dict[Value, int] = {}
+
+    def visit(node: Value) -> int:
+        if node not in known:
+            if isinstance(node, Sum):
+                known[node] = node.group.loop.count * visit(node.group.terms[node.index])
+            else:
+                known[node] = max(visit(node.a), visit(node.b)) if type(node) is Operation else 1
+        return known[node]
+
+    return visit(value)
 
 
 def evaluate(value: Value, values: Mapping[Any, Any]) -> Any:
