@@ -11,8 +11,12 @@ from .deconvolution import Smooth as Smooth
 from .deconvolution import deconvolve as deconvolve
 from .errors import InputError as InputError
 from .findings import Finding as Finding
+from .fitting import AlphaGrid as AlphaGrid
 from .fitting import Dataset as Dataset
+from .fitting import Sampling as Sampling
+from .fitting import compare as compare
 from .fitting import fit as fit
+from .fitting import sample as sample
 from .io import read as read
 from .io import read_all as read_all
 from .io import read_series as read_series
