@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from sasweave.numerics.arrays import Array, Indices
 from sasweave.numerics.compiled import entry, inner
-from sasweave.numerics.residuals import UNKNOWN, Packed, Workspace, gram
+from sasweave.numerics.normal_equations import UNKNOWN, Packed, Workspace, gram
 
 # A step covers at most this share of the way to a bound. Landing on it could be final: a shell of
 # zero radius, for one, has no gradient that would bring it back.

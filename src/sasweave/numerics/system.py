@@ -12,12 +12,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from sasweave.numerics import least_squares, residuals
+from sasweave.numerics import least_squares, normal_equations
 from sasweave.numerics.arrays import Array, Flags, Indices
 from sasweave.numerics.expressions import Value, Variable
 from sasweave.numerics.interpreter import FIRST_FREE, ONES, ROW, STRETCH, Registers
 from sasweave.numerics.least_squares import Batch, Scratch
-from sasweave.numerics.residuals import Packed, Workspace
+from sasweave.numerics.normal_equations import Packed, Workspace
 from sasweave.numerics.tape import FIELDS, Pool, Tape
 
 _Callback = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 5)
@@ -182,14 +182,14 @@ class System:
     def _curves(self, x: Array, slots: int) -> Array:
         x = _rows(x, self.size)
         out = np.zeros((len(x), slots, self.edges[-1]))
-        self._call(residuals.fill_curves, x, np.ones(self.edges[-1]), out)
+        self._call(normal_equations.fill_curves, x, np.ones(self.edges[-1]), out)
         return out
 
     def _grams(self, x: Array, y: Array, weight: Array, data: Indices | None, slots: int) -> Array:
         x = _rows(x, self.size)
         inputs = self._data(y, weight, data, x)
         out = np.empty((len(inputs[0]), len(self.places), slots, slots))
-        self._call(residuals.fill_grams, x, *inputs, out)
+        self._call(normal_equations.fill_grams, x, *inputs, out)
         return out
 
     def _data(
