@@ -79,6 +79,8 @@ def parameter_estimates(solution: Solution, covariance: Array) -> dict[str, Esti
         strict=True,
     ):
         before = 0.6827 * (prior.max - prior.min) if prior.kind == "uniform" else 2 * prior.width
+        if prior.kind != "uniform":  # what a tightened prior adds is not the data's gain
+            before /= math.sqrt(max(solution.typical.alpha[0], 1))
         known = before < math.inf and 0 < spread < math.inf
         estimates[name] = Estimate(
             value,

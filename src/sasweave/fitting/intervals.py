@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from sasweave.fitting.laplace import Laplace
+from sasweave.fitting.laplace import Laplace, diagonal
 from sasweave.fitting.prior_weight import Scan
 from sasweave.numerics.arrays import Array, Flags, Indices
 
@@ -21,7 +21,7 @@ _erf = np.frompyfunc(math.erf, 1, 1)
 
 def half_widths(scan: Scan, centre: Array) -> Array:
     """Return the half-widths of the mixture over alpha, shaped (replicate, parameter, level)."""
-    variance = np.einsum("...ii->...i", scan.covariance)
+    variance = diagonal(scan.covariance)
     if len(scan.log_alpha) == 1:
         return np.asarray(np.sqrt(variance[:, 0, :, None]) * LEVELS)
     rate = (2 * (variance + (scan.x - centre[:, None]) ** 2))[..., None] ** -0.5
@@ -43,21 +43,15 @@ def gaussian_fails(fit: Laplace, heights: Array) -> Flags:
     covariance predicts. It should have risen by ``heights ** 2`` there.
     """
     unknowns, (replicates, count) = fit.objective.problem.unknowns, fit.x.shape
-    sd = np.sqrt(np.einsum("bii->bi", fit.inverse_curvature))
-    moves = fit.inverse_curvature * (heights / sd)[..., None]
+    moves = fit.inverse_curvature * (heights / fit.sd)[..., None]
     ends = fit.x[:, None, None] + _SIDES[:, None, None] * moves[:, None]
     inside = ends.clip(unknowns.lower, unknowns.upper)
     values = fit.objective.value(
         inside.reshape(-1, count), fit.of.repeat(2 * count), fit.alpha.repeat(2 * count)
     ).reshape(replicates, 2, count)
-    rise = (values - _least(fit)[:, None, None]) / heights[:, None] ** 2
+    rise = (values - fit.least[:, None, None]) / heights[:, None] ** 2
     right = (rise > (1 - _TOLERATED) ** 2) & (rise < (1 + _TOLERATED) ** 2)
     return np.asarray(~(right & (inside == ends).all(3)).all(1))
-
-
-def _least(fit: Laplace) -> Array:
-    unknowns = fit.objective.problem.unknowns
-    return np.asarray(fit.joint[:, 0, 0] + fit.alpha * unknowns.penalty(fit.x))
 
 
 def profile(fit: Laplace, which: Flags, heights: Array) -> Array:
@@ -83,7 +77,7 @@ class _Walk:
     def __init__(self, fit: Laplace, row: Indices, k: Indices, side: Array) -> None:
         unknowns = fit.objective.problem.unknowns
         self.fit, self.row, self.k, self.side = fit, row, k, side
-        self.least, self.origin = _least(fit)[row], fit.x[row, k]
+        self.least, self.origin = fit.least[row], fit.x[row, k]
         self.room = side * (np.where(side < 0, unknowns.lower[k], unknowns.upper[k]) - self.origin)
         variance = fit.inverse_curvature[row, k, k]
         # The farthest point known to lie below the height sought, and the path's direction there.

@@ -16,18 +16,21 @@ _RIDGE = 1e-13  # keeps an exactly degenerate problem solvable, with a huge vari
 
 def inverse(matrices: Array) -> Array:
     """Return the inverses of symmetric matrices that may be badly scaled or singular."""
-    diagonal = np.einsum("...ii->...i", matrices)
-    scale = np.where(diagonal > 1e-200, diagonal, 1.0) ** -0.5
+    own = diagonal(matrices)
+    scale = np.where(own > 1e-200, own, 1.0) ** -0.5
     outer = scale[..., None] * scale[..., None, :]
-    scaled = matrices * outer
-    np.einsum("...ii->...i", scaled)[...] += _RIDGE
-    return np.asarray(np.linalg.inv(scaled) * outer)
+    return np.asarray(np.linalg.inv(plus_diagonal(matrices * outer, _RIDGE)) * outer)
 
 
-def plus_diagonal(matrices: Array, diagonal: Array) -> Array:
-    """Return copies of `matrices` with `diagonal` added."""
-    total = matrices.copy()
-    np.einsum("...ii->...i", total)[...] += diagonal
+def diagonal(matrices: Array) -> Array:
+    """Return the diagonal of each matrix."""
+    return matrices.diagonal(0, -2, -1)
+
+
+def plus_diagonal(matrices: Array, values: Array | float) -> Array:
+    """Return copies of `matrices` with `values` added to their diagonals."""
+    total, size = matrices.copy(), matrices.shape[-1]
+    total.reshape(*total.shape[:-2], size * size)[..., :: size + 1] += values
     return total
 
 
@@ -44,6 +47,22 @@ class Laplace:
     def weights(self) -> Array:
         """The dataset weights, shaped (row, dataset)."""
         return self.objective.weights[self.of]
+
+    @cached_property
+    def unweighted(self) -> bool:
+        """Whether all weights are 1."""
+        return bool((self.weights == 1).all())
+
+    @cached_property
+    def least(self) -> Array:
+        """The objective's value."""
+        penalty = self.objective.problem.unknowns.penalty(self.x)
+        return np.asarray(self.joint[:, 0, 0] + self.alpha * penalty)
+
+    @cached_property
+    def sd(self) -> Array:
+        """The standard deviations if all weights are 1."""
+        return np.sqrt(diagonal(self.inverse_curvature))
 
     @cached_property
     def grams(self) -> list[Array]:
@@ -77,7 +96,7 @@ class Laplace:
     def covariance(self) -> Array:
         """The sandwich form, which describes the estimate's scatter under any weights."""
         bread = self.inverse_curvature
-        if (self.weights == 1).all():
+        if self.unweighted:
             return bread
         # As a correction to the bread, so that directions without information keep their variance.
         excess = self.objective.joint(self.grams, self.weights**2 - self.weights)[:, 1:, 1:]
@@ -101,7 +120,6 @@ class Laplace:
     def minus_two_log_evidence(self) -> Array:
         """E(alpha) up to a constant, with the parameters that have flat priors marginalised."""
         unknowns, data = self.objective.problem.unknowns, self.joint[:, 1:, 1:]
-        fit = self.joint[:, 0, 0] + self.alpha * unknowns.penalty(self.x)
         gaussian, flat = unknowns.gaussian, ~unknowns.gaussian
         if flat.any():
             across = data[:, gaussian][:, :, flat]
@@ -109,4 +127,4 @@ class Laplace:
             data = data[:, gaussian][:, :, gaussian] - marginal
         widths = unknowns.precision[gaussian] ** -0.5
         eigenvalues = np.linalg.eigvalsh(data * (widths[:, None] * widths))
-        return np.asarray(fit + occam_term(np.maximum(eigenvalues, 0), self.alpha))
+        return np.asarray(self.least + occam_term(np.maximum(eigenvalues, 0), self.alpha))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from sasweave.fitting.significance import chi2_excess
 from sasweave.numerics.arrays import Array, Indices
 
 _ALARM = 3.1  # standard deviations: one false alarm in a thousand tests
+_ROUNDING = 1e-9  # share of a curve's own curvature that a difference of curvatures may be off by
 
 
 @lru_cache(maxsize=32)
@@ -64,62 +66,51 @@ def conflicts(fit: Laplace) -> Iterator[Finding]:
     of the shared parameters?
     """
     problem = fit.objective.problem
-    unknowns, names = problem.unknowns, list(problem.datasets)
-    users = np.bincount([k for own in problem.system.places for k in own], minlength=len(unknowns))
-    shared = np.flatnonzero(users > 1)
-    if not len(shared):
+    unknowns, names, places = problem.unknowns, list(problem.datasets), problem.system.places
+    users = np.bincount([k for own in places for k in own], minlength=len(unknowns))
+    if users.max() < 2:
         return
-    parts = _on_shared(fit, users, shared)
-    whole = parts.sum(0)
-    forms = np.concatenate([parts, whole - parts, whole[None]])
-    inverses = inverse(forms[:, 1:, 1:])
-    falls = np.vecdot(forms[:, 0, 1:], np.matvec(inverses, forms[:, 0, 1:]))
-    gains = (falls[: len(parts)] + falls[len(parts) : -1] - falls[-1]).clip(0)
-    # Measured against the scatter that would remain, so that a general misfit is no conflict.
-    freedom = max(problem.points.sum() - len(unknowns) - len(shared), 1)
-    noise = np.maximum((whole[0, 0] - falls[-1] - gains) / freedom, 1)
-    counts = np.array([max((users[own] > 1).sum(), 1) for own in problem.system.places])
-    excess = chi2_excess(gains / noise, counts)
-    j = int(excess.argmax())
-    if not excess[j] > math.sqrt(_ALARM**2 + 2 * math.log(max(len(names) - 1, 1))):
+    if not fit.unweighted:
+        equal = replace(fit.objective, weights=np.ones_like(fit.objective.weights))
+        fit = replace(fit, objective=equal)
+    covariance, prior = fit.inverse_curvature[0], fit.prior[0]
+    prior_slope = prior * (fit.x[0] - unknowns.mean) * unknowns.gaussian
+    slope = fit.joint[0, 0, 1:] + prior_slope  # not zero if there were weights, or at a bound
+    step = covariance @ slope
+    chi2, freedom = fit.joint[0, 0, 0] - slope @ step, problem.points.sum() - len(unknowns)
+
+    tests = []
+    for j in range(len(names) if len(names) > 2 else 1):  # of two, each one's test is the other's
+        own, gram = np.array(places[j], np.int64), fit.grams[j][0]
+        sharers = users[own]
+        shared = sharers > 1
+        if not (count := int(shared.sum())):
+            continue
+        # A shared parameter's prior is divided among its copies.
+        rows = plus_diagonal(gram[1:, 1:], prior[own] / sharers)[shared]
+        pull = (gram[0, 1:] + prior_slope[own] / sharers)[shared] - rows @ step[own]
+        alone = rows[:, shared]
+        stiffness = alone - rows @ covariance[own[:, None], own] @ rows.T
+        stiffness = plus_diagonal(stiffness, _ROUNDING * alone.diagonal())
+        gain = max(float(pull @ inverse(stiffness) @ pull), 0.0)
+        # Measured against the scatter that would remain, so that a general misfit is no conflict.
+        gain /= max((chi2 - gain) / max(freedom - count, 1), 1.0)
+        tests.append((chi2_excess(gain, count), j, gain, own[shared], pull, stiffness))
+    if not tests:
         return
-    # Which parameter? The one whose own copy alone would gain most.
-    curvature, whole_inverse = parts[j, 1:, 1:], inverses[-1]
-    pull = parts[j, 0, 1:] - curvature @ whole_inverse @ whole[0, 1:]
-    stiffness = np.diag(curvature - curvature @ whole_inverse @ curvature)
-    alone = np.divide(pull**2, stiffness, out=np.zeros(len(shared)), where=stiffness > 0)
-    blamed = [k for k in np.argsort(-alone)[:3] if alone[k] >= 0.6 * alone.max()]
+    excess, j, gain, which, pull, stiffness = max(tests, key=lambda test: test[0])
+    if not excess > math.sqrt(_ALARM**2 + 2 * math.log(len(tests))):
+        return
+    single = np.nan_to_num(pull**2 / stiffness.diagonal())  # the gain from one parameter's copy
+    blamed = [k for k in np.argsort(-single)[:3] if single[k] >= 0.6 * single.max()]
     wishes = " or ".join(
-        f"a {'smaller' if pull[k] > 0 else 'larger'} {unknowns.names[shared[k]]}" for k in blamed
+        f"a {'smaller' if pull[k] > 0 else 'larger'} {unknowns.names[which[k]]}" for k in blamed
     )
     others = ", ".join(f"'{name}'" for name in names if name != names[j])
     yield Finding(
         "conflict",
         f"'{names[j]}' disagrees with {others if len(names) < 6 else 'the other curves'}: it "
-        f"wants {wishes} ({math.sqrt(gains[j] / noise[j]):.3g} standard deviations).",
+        f"wants {wishes} (by {math.sqrt(gain):.3g} standard deviations).",
         "Fit the curves separately to see how far apart they are. Check that the samples were the "
         "same, and each curve's q calibration, scale and contrasts.",
     )
-
-
-def _on_shared(fit: Laplace, users: Indices, shared: Indices) -> Array:
-    """Return each dataset's normal equations in the shared parameters, its own ones eliminated.
-
-    The prior of a shared parameter is divided among its users.
-    """
-    problem = fit.objective.problem
-    unknowns, size = problem.unknowns, 1 + len(shared)
-    stiffness = fit.prior[0] / np.maximum(users, 1)
-    pull = stiffness * (fit.x[0] - unknowns.mean) * unknowns.gaussian
-    parts = np.zeros((len(fit.grams), size, size))
-    for part, gram, places in zip(parts, fit.grams, problem.system.places, strict=True):
-        own = np.array(places, np.int64)
-        form = plus_diagonal(gram[0], np.concatenate([[0.0], stiffness[own]]))
-        form[0, 1:] += pull[own]
-        form[1:, 0] = form[0, 1:]
-        private = np.concatenate([[False], users[own] < 2])
-        across = form[~private][:, private]
-        kept = np.concatenate([[0], 1 + shared.searchsorted(own[~private[1:]])])
-        eliminated = across @ inverse(form[private][:, private]) @ across.T
-        part[kept[:, None], kept] = form[~private][:, ~private] - eliminated
-    return parts

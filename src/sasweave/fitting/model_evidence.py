@@ -15,8 +15,9 @@ _BACKGROUND_RANGE = 2.0  # times the largest intensity
 
 
 def _mass(low: float, high: float, mean: float, sd: float) -> float:
-    ends = (math.erf((end - mean) / (math.sqrt(2) * sd)) for end in (high, low))
-    return max((next(ends) - next(ends)) / 2, 1e-300)
+    """Return a Gaussian's probability from `low` to `high`."""
+    unit = math.sqrt(2) * sd
+    return (math.erf((high - mean) / unit) - math.erf((low - mean) / unit)) / 2 or 1e-300
 
 
 def log_evidence(solution: Solution, alpha: float) -> float:
@@ -28,11 +29,17 @@ def log_evidence(solution: Solution, alpha: float) -> float:
     unknowns = objective.problem.unknowns
     if fit.alpha[0] != alpha:
         fit = Laplace(objective, solution.found.x[:1, 0], fit.of[:1], np.array([alpha]))
-    total = -0.5 * (fit.joint[0, 0, 0] + alpha * unknowns.penalty(fit.x[0]))
+    total = -0.5 * fit.least[0]
     total -= 0.5 * np.linalg.slogdet(fit.curvature[0])[1] + np.log(objective.sigma[0]).sum()
     total += 0.5 * math.log(2 * math.pi) * (len(unknowns) - objective.y.shape[1])
-    sd = np.sqrt(fit.inverse_curvature[0].diagonal())
-    columns = [fit.x[0], sd, unknowns.mean, unknowns.precision, unknowns.lower, unknowns.upper]
+    columns = [
+        fit.x[0],
+        fit.sd[0],
+        unknowns.mean,
+        unknowns.precision,
+        unknowns.lower,
+        unknowns.upper,
+    ]
     for linear, (x, error, mean, precision, low, high) in zip(
         unknowns.linear.tolist(), np.array(columns).T.tolist(), strict=True
     ):

@@ -68,7 +68,7 @@ def _columns(fits: Laplace, converged: Flags, replicates: int) -> list[Array]:
         converged,
         fits.minus_two_log_evidence,
     )
-    return [np.reshape(c, (replicates, -1, *c.shape[1:])) for c in columns]
+    return [c.reshape(replicates, -1, *c.shape[1:]) for c in columns]
 
 
 def _fits(objective: Objective, start: Array, log_alpha: Array, *, chained: bool) -> list[Array]:

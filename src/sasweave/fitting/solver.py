@@ -9,7 +9,7 @@ import numpy as np
 from sasweave.errors import InputError
 from sasweave.findings import Progress
 from sasweave.fitting import intervals
-from sasweave.fitting.laplace import Laplace
+from sasweave.fitting.laplace import Laplace, diagonal
 from sasweave.fitting.options import AlphaGrid, FitOptions
 from sasweave.fitting.prior_weight import Scan, capped_scan, fixed_scan, grid_scan
 from sasweave.fitting.problem import Objective, Problem
@@ -200,7 +200,7 @@ def _rivals(found: Found, typical: Laplace, widening: Array) -> Rivals:
     keep = physical & (distance > _DISTINCT * widening[of])
     of, x, rise = of[keep], x[keep], rise[keep]
     covariance = Laplace(found.objective, x, of, typical.alpha[of]).covariance
-    return Rivals(of, x, np.sqrt(np.einsum("bii->bi", covariance)) * widening[of, None], rise)
+    return Rivals(of, x, np.sqrt(diagonal(covariance)) * widening[of, None], rise)
 
 
 def _intervals(
@@ -210,7 +210,7 @@ def _intervals(
     ends, profiled = intervals.around(x, half_widths), np.zeros(x.shape, bool)
     if options.intervals == "auto":
         # Weights, the average over alpha and widening all change how far the objective may rise.
-        heights = half_widths / np.sqrt(np.einsum("bii->bi", typical.inverse_curvature))[..., None]
+        heights = half_widths / typical.sd[..., None]
         profiled = intervals.gaussian_fails(typical, heights[..., 1])
         if profiled.any():
             ends[profiled] = intervals.profile(typical, profiled, heights)

@@ -114,6 +114,7 @@ class System:
             np.concatenate(weights),
         )
         self._functions = pool.functions
+        self._spare: list[tuple[Any, ...]] = []
         self._slots = 1 + max(map(len, self.places))
         longest = max(end - start for start, end in zip(self.edges, self.edges[1:], strict=False))
         self._lengths = max(formula.size for formula in formulas), (longest + 31) // 32 * 32 + 8
@@ -212,22 +213,27 @@ class System:
         if len(rows) < self._rows:
             rows = _aligned(self._rows, ROW)
             rows[ONES] = 1.0
-        values = np.empty(self._arguments)
+        try:
+            factor, row, state, values, on_grid, curve = arrays = self._spare.pop()
+        except IndexError:
+            factor, row, state, values, on_grid, curve = arrays = self._new_arrays()
         calls = _ExternalCalls(self._functions, rows, values) if self._functions else None
-        shape = self._registers, self._slots
-        registers = Registers(
-            rows,
-            np.empty(shape),
-            np.empty(shape, np.int64),
-            np.empty((self._registers, 2), np.int64),
-            values,
-            calls.address if calls else 0,
-        )
-        on_grid, curve = (_aligned(self._slots, length) for length in self._lengths)
+        registers = Registers(rows, factor, row, state, values, calls.address if calls else 0)
         function(self._packed, Workspace(registers, on_grid, curve), *arguments)
+        self._spare.append(arrays)
         _spare_rows.append(rows)
         if calls and calls.error:
             raise calls.error
+
+    def _new_arrays(self) -> tuple[Any, ...]:
+        shape = self._registers, self._slots
+        return (
+            np.empty(shape),
+            np.empty(shape, np.int64),
+            np.empty((self._registers, 2), np.int64),
+            np.empty(self._arguments),
+            *(_aligned(self._slots, length) for length in self._lengths),
+        )
 
 
 class _ExternalCalls:
