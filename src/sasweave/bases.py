@@ -24,7 +24,16 @@ def distance_weights(r: Array) -> Array:
 
 def real_space_basis(q: Array, r: Array) -> Array:
     """Return the (q, r) matrix that turns p(r) on evenly spaced distances into I(q)."""
-    return np.sinc(np.outer(q, r / np.pi)) * distance_weights(r)
+    # Turning a phase from node to node is several times faster than a sine for each.
+    phase = np.empty((len(r), len(q)), complex)
+    phase[0], phase[1:] = np.exp(1j * r[0] * q), np.exp(1j * (r[1] - r[0]) * q)
+    np.cumprod(phase, axis=0, out=phase)
+    weights = distance_weights(r)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        basis: Array = phase.imag * (weights / r)[:, None] / q
+    basis[r == 0] = weights[r == 0, None]
+    basis[:, q == 0] = weights[:, None]
+    return basis.T
 
 
 def squared_gyration_radius(r: Array, p: Array) -> Array:

@@ -255,8 +255,8 @@ def _banded(q: Array, points: int, terms: list[_Terms]) -> Smearing:
     np.minimum.at(first, rows, nodes)
     np.maximum.at(stop, rows, nodes + 1)
     offsets = np.concatenate([[0], np.cumsum(stop - first)])
-    weights = np.bincount((offsets[:-1] - first)[rows] + nodes, weights, offsets[-1])
-    weights /= np.repeat(np.add.reduceat(weights, offsets[:-1]), stop - first)
+    sums = np.bincount((offsets[:-1] - first)[rows] + nodes, weights, offsets[-1])
+    weights = sums / np.repeat(np.add.reduceat(sums, offsets[:-1]), stop - first)
     edges = np.bincount(first, minlength=len(q) + 1) - np.bincount(stop, minlength=len(q) + 1)
     used = np.cumsum(edges)[:-1] > 0
     return Smearing(q[used], np.cumsum(used)[first] - 1, offsets, weights)

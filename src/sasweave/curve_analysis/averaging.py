@@ -1,0 +1,206 @@
+"""The posterior of p(r): an average over dmax, the prior's shape, and whether p may be negative."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from sasweave.curve_analysis.transform import GENERAL, Design, Prior, Solution
+from sasweave.numerics.arrays import Array
+from sasweave.numerics.evidence import evidence_weights
+from sasweave.numerics.truncation import keep_positive
+
+PRIORS = (Prior(3, 1, 2), Prior(3, 1, 1), GENERAL, Prior(2, 1, 3))
+"""For smooth particles that taper or end bluntly, for rough or thin ones, and for long tails."""
+
+POSITIVE_ODDS = 1000.0
+"""How much the evidence for a p(r) without negative parts is favoured."""
+
+_NEGLIGIBLE = 12.0  # in minus twice the log evidence
+_LEVELS = (0.025, 0.5, 0.975)
+_NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 200) for k in range(200)])
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A posterior's median, standard deviation and central 95 % interval."""
+
+    value: float
+    sd: float
+    interval95: tuple[float, float]
+
+    @classmethod
+    def of(cls, values: Array, weights: Array) -> Summary:
+        """Summarise weighted values."""
+        order = np.argsort(values)
+        values, weights = values[order], weights[order] / weights.sum()
+        low, median, high = np.interp(_LEVELS, np.cumsum(weights) - weights / 2, values).tolist()
+        return cls(median, math.sqrt(weights @ (values - weights @ values) ** 2), (low, high))
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    """One Gaussian of the mixture: a solution as it is, or kept positive."""
+
+    solution: Solution
+    positive: bool
+    cost: float
+    mean: Array
+    spread: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """A mixture of Gaussians over the halos and p(r) of a design."""
+
+    design: Design
+    forms: tuple[Form, ...]
+    weights: Array
+    dmax: Summary
+
+    def average(self, quantity: Callable[[Form], float]) -> float:
+        """Return the posterior mean of a number that each form has."""
+        return float(self.weights @ [quantity(form) for form in self.forms])
+
+    def mean_and_sd(self) -> tuple[Array, Array]:
+        """Return the moments of the halos' intensities, followed by those of p(r)."""
+        means, variances = np.zeros((2, len(self.forms), len(self.design.gram)))
+        for mean, variance, form in zip(means, variances, self.forms, strict=True):
+            mean[: len(form.mean)] = form.mean
+            variance[: len(form.mean)] = np.einsum("ij,ij->i", form.spread, form.spread)
+        centre = self.weights @ means
+        return centre, np.sqrt(self.weights @ (variances + (means - centre) ** 2))
+
+    def linear(self, weights: Array, *, over: Array | None = None) -> tuple[Array, Array]:
+        """Return values of `weights` @ (halos, p), or of a ratio of two such sums, that stand for
+        its posterior, and the probability of each."""
+        moments = np.empty((len(self.forms), 2))
+        for moment, form in zip(moments, self.forms, strict=True):
+            top = weights[: len(form.mean)]
+            value = top @ form.mean
+            if over is not None:
+                bottom = over[: len(form.mean)]
+                divisor = bottom @ form.mean
+                value, top = value / divisor, (top - value / divisor * bottom) / divisor
+            moment[:] = value, np.linalg.norm(top @ form.spread)
+        values = moments[:, :1] + moments[:, 1:] * _NORMAL
+        return values.ravel(), np.repeat(self.weights / len(_NORMAL), len(_NORMAL))
+
+
+class _Explorer:
+    """Solves where the evidence is, and remembers the forms that matter."""
+
+    def __init__(
+        self, design: Design, halo: float, alpha: float | None, positive: bool | None
+    ) -> None:
+        self.design, self.alpha, self.positive = design, alpha, positive
+        self.priors = [prior._replace(halo=halo) for prior in PRIORS]
+        self.costs: list[dict[float, float]] = [{} for _ in PRIORS]
+        self.forms: list[tuple[int, float, Form]] = []
+        self.lowest = math.inf
+
+    def visit(self, prior: int, log_dmax: float) -> None:
+        solution = self.design.solve(math.exp(log_dmax), self.priors[prior], self.alpha)
+        bonus = 0.0 if self.positive is False else 2 * math.log(POSITIVE_ODDS)
+        room = self.lowest + _NEGLIGIBLE + bonus - solution.cost
+        cost = solution.cost - (bonus if room < 0 else 0.0)
+        if room >= 0:
+            mean, spread = solution.mean(), solution.spread()
+            penalty = _FORCED if self.positive else 0.0
+            forms = [Form(solution, False, solution.cost + penalty, mean, spread)]
+            if self.positive is not False:
+                rows = slice(len(self.design.halos) + 1, None)
+                least = -min(room, bonus + penalty + _NEGLIGIBLE) / 2
+                log_p, mean, spread = keep_positive(mean, spread, rows, least_log=least)
+                forms.append(Form(solution, True, solution.cost - bonus - 2 * log_p, mean, spread))
+            cost = -2 * float(np.logaddexp.reduce([-form.cost / 2 for form in forms]))
+            self.forms += [(prior, log_dmax, form) for form in forms]
+        self.costs[prior][log_dmax] = cost
+        self.lowest = min(self.lowest, cost)
+
+    def profile(self, prior: int) -> tuple[Array, Array]:
+        """Return the values of ln dmax visited for a prior, in order, and their excess costs."""
+        x, cost = np.array(sorted(self.costs[prior].items())).T
+        return x, cost - self.lowest
+
+    def widen(self, prior: int, centre: float, low: float, high: float) -> None:
+        """Walk both ways from `centre` until the evidence is negligible and falling."""
+        self.visit(prior, centre)
+        costs = self.costs[prior]
+        for end in (high, low):
+            at, step = centre, 0.1
+            while at != end:
+                last, at = at, min(at + step, end) if end == high else max(at - step, end)
+                self.visit(prior, at)
+                if costs[at] > max(costs[last], self.lowest + _NEGLIGIBLE):
+                    break
+                step *= 1.3
+
+    def refine(self) -> bool:
+        """Halve the steps in dmax that hide much of the posterior. Return whether there were any."""
+        profiles = [self.profile(prior) for prior in range(len(PRIORS))]
+        total = sum(np.trapezoid(np.exp(-cost / 2), x) for x, cost in profiles)
+        found = False
+        for prior, (x, cost) in enumerate(profiles):
+            steps = np.diff(x)
+            mass = steps * np.exp(-np.minimum(cost[1:], cost[:-1]) / 2) / total
+            # A narrow peak may lie beside the prior's best point, and stand well above it.
+            beside = np.minimum(cost[1:], cost[:-1]) == cost.min()
+            unseen = beside & (steps > 0.04) & (cost.min() < _NEGLIGIBLE)
+            rough = mass * np.minimum(np.abs(np.diff(cost)), 4) > 0.35
+            for left in np.flatnonzero((steps > 0.01) & (unseen | rough | (mass > 0.4))):
+                self.visit(prior, x[left] + steps[left] / 2)
+                found = True
+        return found
+
+
+_FORCED = 400.0
+
+
+def average(
+    design: Design,
+    start: float,
+    *,
+    lowest: float | None,
+    halo: float,
+    alpha: float | None,
+    positive: bool | None,
+) -> Posterior:
+    """Return the posterior for dmax between `lowest` and the design's largest distance.
+
+    The search begins at `start`; with `lowest` None, dmax is fixed there. Its prior is even in
+    ln dmax.
+    """
+    explorer = _Explorer(design, halo, alpha, positive)
+    centre = math.log(start)
+    if lowest is None:
+        for prior in range(len(PRIORS)):
+            explorer.visit(prior, centre)
+        widths = [{centre: 1.0}] * len(PRIORS)
+        dmax = Summary(start, 0.0, (start, start))
+    else:
+        for prior in range(len(PRIORS)):
+            explorer.widen(prior, centre, math.log(lowest), math.log(design.r[-1]))
+            centre = min(explorer.costs[prior], key=explorer.costs[prior].__getitem__)
+        while explorer.refine():
+            pass
+        widths, values, masses = [], [], []
+        for prior in range(len(PRIORS)):
+            x, cost = explorer.profile(prior)
+            steps = np.diff(x, prepend=x[0], append=x[-1])
+            widths.append(dict(zip(x.tolist(), (steps[1:] + steps[:-1]) / 2, strict=True)))
+            fine = np.linspace(x[0], x[-1], 400)
+            # The root of the excess cost is nearly straight on both flanks of a peak.
+            root = np.interp(fine, x, np.sqrt(cost - cost.min() + 1))
+            values.append(np.exp(fine))
+            masses.append(np.exp(-(root**2 + cost.min()) / 2) * (fine[1] - fine[0]))
+        dmax = Summary.of(np.concatenate(values), np.concatenate(masses))
+    costs = [form.cost - 2 * math.log(widths[prior][at]) for prior, at, form in explorer.forms]
+    weights = evidence_weights(np.array(costs))
+    kept = np.flatnonzero(weights > 5e-4)
+    forms = tuple(explorer.forms[index][2] for index in kept)
+    return Posterior(design, forms, weights[kept] / weights[kept].sum(), dmax)

@@ -1,0 +1,233 @@
+"""The Bayesian indirect Fourier transform of a curve (Hansen 2000, J. Appl. Cryst. 33, 1415)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from sasweave.bases import distance_weights
+from sasweave.curve_analysis.averaging import Posterior, Summary, average
+from sasweave.curve_analysis.error_assessment import (
+    FEWEST_POINTS,
+    LEAST_FACTOR,
+    ErrorAssessment,
+    assess_and_search,
+    used_rows,
+)
+from sasweave.curve_analysis.guinier_fit import guinier, nominal_errors
+from sasweave.curve_analysis.ift_findings import assumptions_of, findings_of
+from sasweave.curve_analysis.ift_result import IftResult
+from sasweave.curve_analysis.interference import separate, with_halos
+from sasweave.curve_analysis.invariants import kratky, masses
+from sasweave.curve_analysis.transform import (
+    MAX_CHANNELS,
+    NO_HALOS,
+    STEP,
+    Design,
+    Solution,
+    band_limit,
+    best_of,
+    distances,
+    halo_radii,
+    largest_dmax,
+    search,
+    smeared_basis,
+)
+from sasweave.data import Curve
+from sasweave.errors import InputError
+from sasweave.numerics.arrays import Array, Flags
+
+
+def ift(
+    curve: Curve,
+    *,
+    dmax: float | None = None,
+    alpha: float | None = None,
+    q_range: tuple[float, float] | None = None,
+    positive: bool | None = None,
+    interference: bool | None = None,
+) -> IftResult:
+    """Find a curve's p(r), size, information content and mass, and check its errors.
+
+    Parameters
+    ----------
+    curve
+        Its resolution is taken into account. Masked points and outliers are left out.
+    dmax, alpha
+        The largest distance in A and the weight of the smoothness prior. By default the result
+        is an average over both, weighted by the evidence.
+    q_range
+        The lowest and highest q to use, in 1/A.
+    positive
+        Whether p(r) must be positive. By default the data decide.
+    interference
+        Whether to separate aggregation or repulsion from the particle's own p(r). By default
+        this is done where the data ask for it, unless `dmax` is given.
+    """
+    for name, value in (("dmax", dmax), ("alpha", alpha)):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{name} must be a positive number, not {value}")
+    nominal = curve.sigma is None
+    if nominal:
+        curve = replace(curve, sigma=nominal_errors(curve.intensity))
+    used = _rows_within(curve, q_range)
+    errors, solutions = assess_and_search(replace(curve, masked=~used))
+    used[list(errors.outliers)] = False
+
+    trust_scatter = errors.reliable and not (nominal or curve.deconvolved)
+    least_factor = LEAST_FACTOR if trust_scatter else 1.0
+    if not trust_scatter and errors.factor < 1:
+        solutions = search(curve.select(used), least_factor)
+    whole_range = used.sum()
+    while _lacks_channels(best_of(solutions), dmax):
+        lower = used & (curve.q <= 0.6 * curve.q[used].max())
+        if lower.sum() < 2 * FEWEST_POINTS:
+            break
+        used, solutions = lower, search(curve.select(lower), least_factor)
+
+    data = curve.select(used)
+    posterior = _posterior(data, solutions, least_factor, dmax, alpha, positive, interference)
+    first_look = replace(
+        curve, masked=~(used | (curve.q > data.q.max()) & _rows_within(curve, q_range))
+    )
+    result = _result(curve, used, posterior, errors, first_look)
+    return replace(
+        result,
+        findings=findings_of(result, nominal=nominal, shortened=bool(used.sum() < whole_range)),
+        assumptions=assumptions_of(result, nominal=nominal, dmax=dmax, alpha=alpha),
+    )
+
+
+def _rows_within(curve: Curve, q_range: tuple[float, float] | None) -> Flags:
+    used = np.zeros(len(curve), bool)
+    used[used_rows(curve)] = True
+    if q_range is not None:
+        used &= (curve.q >= q_range[0]) & (curve.q <= q_range[1])
+    count = len(np.unique(curve.q[used]))
+    if count < FEWEST_POINTS:
+        where = "" if q_range is None else f" between {q_range[0]:g} and {q_range[1]:g} 1/A"
+        raise InputError(
+            f"{curve.name} has {count} usable values of q{where}, and p(r) needs {FEWEST_POINTS}. "
+            f"Its q runs from {curve.q.min():.3g} to {curve.q.max():.3g} 1/A; give a wider range"
+        )
+    return used
+
+
+def _lacks_channels(best: Solution, dmax: float | None) -> bool:
+    """Return whether the particle is too large to be described over the whole q range."""
+    channels = (dmax or 1.2 * best.dmax) * band_limit(best.design.curve) / np.pi
+    return channels > MAX_CHANNELS
+
+
+def _posterior(
+    data: Curve,
+    solutions: list[Solution],
+    least_factor: float,
+    dmax: float | None,
+    alpha: float | None,
+    positive: bool | None,
+    interference: bool | None,
+) -> Posterior:
+    """Choose between one particle and a particle with halos, and average around the best."""
+    best, apart = best_of(solutions), None
+    if interference:
+        apart = with_halos(best)
+    elif interference is None and dmax is None:
+        apart = separate(best)
+    if dmax is not None:
+        if _lacks_channels(best, dmax):
+            raise InputError(
+                f"dmax = {dmax:g} A is too large for {data.name}, whose q starts at "
+                f"{data.q.min():.3g} 1/A. Check its unit, or leave it to be estimated"
+            )
+        start, lowest, top = dmax, None, dmax
+    else:
+        start = (apart or best).dmax
+        near = [start] if apart else [s.dmax for s in solutions if s.cost < best.cost + 8]
+        top = min(max(*near, start * STEP) * STEP, largest_dmax(data))
+        lowest = min(max(min(near) / STEP**3, top / 16), start / STEP)
+    r = distances(data, top, per_channel=2.5, fewest=120)
+    halos = halo_radii(data, 0.7 * (lowest or start)) if apart else NO_HALOS
+    design = Design.of(data, r, least_factor, halos)
+    halo = apart.prior.halo if apart else 0.0
+    return average(design, start, lowest=lowest, halo=halo, alpha=alpha, positive=positive)
+
+
+def _result(
+    curve: Curve, used: Flags, posterior: Posterior, errors: ErrorAssessment, first_look: Curve
+) -> IftResult:
+    design, data = posterior.design, posterior.design.curve
+    halos, r = len(design.halos), design.r
+    mean, sd = posterior.mean_and_sd()
+    forward = np.concatenate([np.zeros(halos), distance_weights(r)])
+    i0 = Summary.of(*posterior.linear(forward))
+    rg, rg_cause = _gyration_radius(posterior, forward, i0)
+
+    inside = (curve.q >= data.q.min()) & (curve.q <= data.q.max())
+    basis, share = smeared_basis(curve.select(inside), r, design.halos), design.flat**2
+    offsets, weights = posterior.linear(share @ basis[used[inside]])
+    background = share @ data.intensity - weights @ offsets
+    fit = np.full(len(curve), np.nan)
+    fit[inside] = basis @ mean + background
+    variance = posterior.average(lambda form: form.solution.weights @ form.solution.variance)
+    good = posterior.average(lambda form: form.solution.good_parameters)
+    residuals = (data.intensity - fit[used]) / data.errors()
+
+    interference: Literal["aggregation", "repulsion"] | None = None
+    if halos:
+        low_q = np.argsort(curve.q[inside])[: 1 + inside.sum() // 100]
+        excess = (basis[low_q, :halos] @ mean[:halos]).sum()
+        interference = "aggregation" if excess > 0 else "repulsion"
+    end = halos + min(np.count_nonzero(sd[halos:]) + 2, len(r))
+    fit_of_guinier = guinier(first_look)
+    leading = posterior.forms[int(posterior.weights.argmax())].solution
+    return IftResult(
+        findings=(),
+        assumptions={},
+        curve=curve,
+        used=used,
+        fit=fit,
+        r=r[: end - halos],
+        p=mean[halos:end],
+        p_sd=sd[halos:end],
+        rg=rg and rg.value,
+        rg_sd=rg and rg.sd,
+        rg_interval95=rg and rg.interval95,
+        rg_cause=rg_cause,
+        i0=i0.value,
+        i0_sd=i0.sd,
+        i0_interval95=i0.interval95,
+        dmax=posterior.dmax.value,
+        dmax_interval95=posterior.dmax.interval95,
+        background=float(background),
+        background_sd=math.sqrt(
+            Summary.of(offsets, weights).sd ** 2 + variance / np.sum(data.errors() ** -2)
+        ),
+        alpha=math.exp(leading.weights @ np.log(leading.alphas)),
+        good_parameters=good,
+        shannon_channels=posterior.dmax.value * float(np.ptp(data.q)) / np.pi,
+        reduced_chi2=float(residuals @ residuals) / max(len(data) - good, 1),
+        positive_probability=posterior.average(lambda form: form.positive),
+        interference=interference,
+        errors=errors,
+        guinier=fit_of_guinier,
+        kratky=kratky(first_look, fit_of_guinier),
+        masses=masses(first_look, fit_of_guinier),
+    )
+
+
+def _gyration_radius(
+    posterior: Posterior, forward: Array, i0: Summary
+) -> tuple[Summary | None, str | None]:
+    """Return Rg, or why there is none."""
+    if i0.value <= 3 * i0.sd:
+        return None, "I(0) is not clearly positive, as for a difference curve or a weak signal"
+    design = posterior.design
+    moment = forward * np.concatenate([design.halos, design.r]) ** 2 / 2
+    squares, weights = posterior.linear(moment, over=forward)
+    if weights[squares <= 0].sum() > 0.025:
+        return None, "Rg squared is not clearly positive, as for mixed contrasts near a match point"
+    return Summary.of(np.sqrt(squares[squares > 0]), weights[squares > 0]), None
