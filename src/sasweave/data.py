@@ -152,6 +152,8 @@ class Series:
         Each frame's number in the original run, counted from 0.
     log_x
         Whether things vary smoothly in the logarithm of x. `x` itself stays in the user's unit.
+    dq
+        The resolution that all frames share, as for a curve.
     """
 
     q: Array
@@ -163,6 +165,7 @@ class Series:
     log_x: bool = False
     name: str = "series"
     source: Source | None = None
+    dq: Array | None = None
 
     def __post_init__(self) -> None:
         q, intensity, sigma, x = (
@@ -178,6 +181,8 @@ class Series:
             raise InputError(f"{self.name}: sigma must have the intensity's shape")
         if not (np.isfinite(q).all() and q.min() > 0):
             raise InputError(f"{self.name}: q must be positive; drop the other rows")
+        if self.dq is not None and np.shape(self.dq) != q.shape:
+            raise InputError(f"{self.name}: dq must hold one value for each q")
         count = intensity.shape[1]
         frames = np.asarray(self.frames if len(self.frames) else range(count), dtype=np.int64)
         x = x if x.size else frames.astype(float)
@@ -227,6 +232,7 @@ class Series:
             sigma=self.sigma[rows][:, columns],
             x=self.x[columns],
             frames=self.frames[columns],
+            dq=None if self.dq is None else self.dq[rows],
         )
 
     def frame(self, number: int) -> Curve:
@@ -237,7 +243,44 @@ class Series:
                 f"{self.name} has no frame {number}; its frames run from {self.frames.min()} to "
                 f"{self.frames.max()}"
             )
-        intensity, sigma = self.intensity[:, columns[0]], self.sigma[:, columns[0]]
-        rows = ~np.isnan(sigma)
+        column = columns[0]
         name = f"{self.name} frame {number}"
-        return Curve(self.q[rows], intensity[rows], sigma[rows], name=name, source=self.source)
+        return self.curve(self.intensity[:, column], self.sigma[:, column], name)
+
+    def curve(self, intensity: Array, sigma: Array, name: str) -> Curve:
+        """Return a curve on this q grid, with this resolution and source. NaN is left out."""
+        rows = ~np.isnan(sigma)
+        dq = None if self.dq is None else self.dq[rows]
+        return Curve(self.q[rows], intensity[rows], sigma[rows], dq, name=name, source=self.source)
+
+
+def as_index(flags: Flags) -> Flags | slice:
+    """Return a slice, which copies nothing, if the flags are set in one run."""
+    where = np.flatnonzero(flags)
+    return slice(where[0], where[-1] + 1) if where[-1] - where[0] + 1 == len(where) else flags
+
+
+def match_q(q: Array, other: Array) -> tuple[Flags, Indices]:
+    """Return which values of `q` are in `other` too, and their places there.
+
+    Either may lack points, but the two must come from one grid: nothing is interpolated.
+    """
+    tolerance = 1e-4  # relative: files round q to as few as five digits
+    if q.shape == other.shape and np.allclose(q, other, rtol=tolerance, atol=0):
+        return np.ones(len(q), dtype=bool), np.arange(len(q))
+    order = np.argsort(other)[: np.sum(~np.isnan(other))]
+    grid = other[order]
+    nearest = order[np.searchsorted((grid[1:] + grid[:-1]) / 2, q)]
+    found = np.isclose(q, other[nearest], rtol=tolerance, atol=0)
+    # A mask leaves runs of neighbours, whereas a coarser grid shares only scattered points.
+    places = (
+        np.searchsorted(np.sort(values), np.unique(part))
+        for values, part in ((q, q[found]), (grid, other[nearest[found]]))
+    )
+    neighbours = min(np.sum(np.diff(place) == 1) for place in places)
+    if neighbours < 0.7 * min(len(q), len(grid)) - 1:
+        raise InputError(
+            f"the q grids differ: {len(grid)} points from {grid[0]:.6g} to {grid[-1]:.6g}, against "
+            f"{len(q)} from {q.min():.6g} to {q.max():.6g}. Reduce both with the same settings"
+        )
+    return found, nearest[found]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt, StrictInt
 
 from sasweave import io, preparation
 from sasweave.data import Curve
@@ -17,8 +16,8 @@ class CurveTable(JobTable):
 
     file: str
     q_unit: str | None = None
-    curve: int | str | None = None
-    column4: Literal["auto", "dq", "dq_fwhm", "slit", "ignore"] = "auto"
+    curve: StrictInt | str | None = None
+    column4: io.Column4 = "auto"
     q_range: tuple[float, float] | None = None
     relative_error: PositiveFloat | None = None
     absolute_error: PositiveFloat | None = None

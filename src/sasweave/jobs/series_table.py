@@ -4,33 +4,84 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveInt, StrictInt
 
 from sasweave import io, preparation
-from sasweave.data import Series
+from sasweave.data import Curve, Series
+from sasweave.errors import InputError, located
 from sasweave.jobs.schema import JobTable
+from sasweave.preparation.selection import as_ranges, changed
+
+_Range = tuple[StrictInt, StrictInt]
 
 
 class SeriesTable(JobTable):
-    """A series' files, how to read them and how to prepare the frames."""
+    """A series' files and how to read them; then the steps that prepare it, in their order."""
 
-    file: str
+    file: str | list[str]
     q_unit: str | None = None
     x: str | list[float] | None = None
+    x_label: str | None = None
     log_x: bool = False
+
     q_range: tuple[float, float] | None = None
-    frames: tuple[int, int] | None = None
-    buffer: list[tuple[int, int]] | str | None = None
-    dejitter: int | None = None
+    scale: float | list[float] | None = None
+    exclude: list[StrictInt | _Range] | None = None
+    buffer: str | _Range | list[_Range] | None = None
+    baseline: Literal["constant", "linear"] = "constant"
+    frames: _Range | list[_Range] | None = None
+    dejitter: StrictInt | None = None
+    reference: StrictInt | _Range | list[_Range] | None = None
+    average: PositiveInt | None = None
+    rebin: PositiveInt | None = None
 
     def load(self, folder: Path) -> Series:
         """Read and prepare the series. Paths are relative to `folder`."""
-        series = io.read_series(folder / self.file, q_unit=self.q_unit, x=self.x)
-        series = preparation.crop(series, q_range=self.q_range)
-        if self.buffer is not None:
-            series = preparation.subtract_buffer(
-                series, None if self.buffer == "auto" else self.buffer
-            )
-        series = replace(preparation.crop(series, frames=self.frames), log_x=self.log_x)
-        return (
-            series if self.dejitter is None else preparation.dejitter(series, degree=self.dejitter)
-        )
+        series = preparation.crop(self._read(folder), q_range=self.q_range)
+        if self.scale is not None:
+            series = preparation.scale(series, self.scale)
+        with located("exclude"):
+            series = preparation.exclude(series, self.exclude or [])
+        with located("buffer"):
+            run = self._subtract_buffer(series, folder)
+        with located("frames"):
+            series = preparation.crop(run, frames=self.frames)
+        series = self._with_axis(series)
+        if self.dejitter is not None:
+            series = preparation.dejitter(series, degree=self.dejitter)
+        if self.reference is not None:
+            with located("reference"):
+                kept = set(as_ranges(self.reference).flat) <= set(series.frames)
+                reference = preparation.average(series if kept else run, frames=self.reference)
+            series = preparation.difference(series, reference)
+        if self.average is not None:
+            series = preparation.average_frames(series, self.average)
+        return series if self.rebin is None else preparation.rebin(series, self.rebin)
+
+    def _read(self, folder: Path) -> Series:
+        path = folder / self.file if isinstance(self.file, str) else [folder / f for f in self.file]
+        x: str | Path | list[float] | None = self.x
+        if isinstance(self.x, str) and ((folder / self.x).is_file() or Path(self.x).suffix):
+            x = folder / self.x
+        return io.read_series(path, q_unit=self.q_unit, x=x)
+
+    def _subtract_buffer(self, series: Series, folder: Path) -> Series:
+        buffer: Curve | _Range | list[_Range] | None
+        if self.buffer is None:
+            if self.baseline != "constant":
+                raise InputError('baseline needs a buffer. Give its frames, or "auto"')
+            return series
+        if not isinstance(self.buffer, str):
+            buffer = self.buffer
+        elif self.buffer.lower() == "auto":
+            buffer = None
+        else:
+            buffer = io.read(folder / self.buffer, q_unit=self.q_unit)
+        return preparation.subtract_buffer(series, buffer, baseline=self.baseline)
+
+    def _with_axis(self, series: Series) -> Series:
+        """Apply log_x only now, since a control frame that is left out may have x = 0."""
+        series = replace(series, x_label=self.x_label or series.x_label, log_x=self.log_x)
+        return changed(series, "Things vary smoothly in log x.") if self.log_x else series

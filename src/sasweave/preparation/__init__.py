@@ -6,7 +6,8 @@ their number in the original run, and ranges include both ends.
 
 from sasweave.preparation.arithmetic import assume_errors, dejitter, scale, subtract
 from sasweave.preparation.binning import average, average_frames, rebin
-from sasweave.preparation.buffer import Buffer, difference, find_buffer, subtract_buffer, trace
+from sasweave.preparation.buffer import difference, subtract_buffer
+from sasweave.preparation.buffer_search import Buffer, find_buffer, trace
 from sasweave.preparation.selection import crop, exclude
 
 __all__ = [

@@ -6,32 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sasweave.data import Curve, Series
-from sasweave.errors import InputError
+from sasweave.data import Curve, Series, match_q
+from sasweave.errors import InputError, located
 from sasweave.numerics.arrays import Array, Flags, Indices
 from sasweave.preparation.selection import Data, changed
 
-_SAME_Q = 1e-4  # relative: files round q to as few as five digits
-
 
 def matching_rows(data: Curve | Series, other: Curve) -> tuple[Flags, Indices]:
-    """Return the rows of `data` whose q `other` has too, and the rows of `other` that hold them.
-
-    Either may lack points, but the two must come from one grid: nothing is interpolated.
-    """
-    if data.q.shape == other.q.shape and np.allclose(data.q, other.q, rtol=_SAME_Q, atol=0):
-        return np.ones(len(data.q), dtype=bool), np.arange(len(data.q))
-    order = np.argsort(other.q)
-    grid = other.q[order]
-    nearest = order[np.searchsorted((grid[1:] + grid[:-1]) / 2, data.q)]
-    found = np.isclose(data.q, other.q[nearest], rtol=_SAME_Q, atol=0)
-    if found.sum() < 0.8 * min(len(data.q), len(grid)):
-        raise InputError(
-            f"{data.name} and {other.name} are on different q grids ({len(data.q)} points from "
-            f"{data.q.min():.5g} and {len(grid)} from {grid[0]:.5g} 1/A). Reduce both with the "
-            "same settings, and check their q units"
-        )
-    return found, nearest[found]
+    """Return the rows of `data` whose q `other` has too, and the rows of `other` that hold them."""
+    with located(f"{other.name} and {data.name}"):
+        return match_q(data.q, other.q)
 
 
 def scale(data: Data, factor: float | Sequence[float] | Array) -> Data:

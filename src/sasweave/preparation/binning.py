@@ -39,10 +39,8 @@ def average(data: Series | Sequence[Curve], *, frames: Frames | None = None) -> 
         part = data.select(columns=chosen(data, frames))
         intensity = _means(part.intensity, _ALL, 1)[:, 0]
         sigma = _means(part.sigma, _ALL, 1, errors=True)[:, 0]
-        rows = ~np.isnan(sigma)
         name = f"{'the mean of ' * (len(part) > 1)}{in_words(frames)}"
-        mean = Curve(data.q[rows], intensity[rows], sigma[rows], name=name, source=data.source)
-        return changed(mean, f"Took {name}.")
+        return changed(data.curve(intensity, sigma, name), f"Took {name}.")
     if frames is not None or not data:
         raise InputError("average takes a series and its frames, or else one or more curves")
     curves = [curve.unmasked() for curve in data]
@@ -94,7 +92,7 @@ def rebin(data: Data, size: int | None = None, *, per_decade: float | None = Non
 
     Notes
     -----
-    A bin lies at the mean q of its points. Where a curve has a resolution, the spread of q
+    A bin lies at the mean q of its points. Where there is a resolution, the spread of q
     within the bin is added to it in quadrature.
     """
     if isinstance(data, Curve):
@@ -112,7 +110,7 @@ def rebin(data: Data, size: int | None = None, *, per_decade: float | None = Non
     fields = {"q": q, "intensity": _means(data.intensity, starts)}
     if data.sigma is not None:
         fields["sigma"] = _means(data.sigma, starts, errors=True)
-    if isinstance(data, Curve) and data.dq is not None:
+    if data.dq is not None:
         offsets = data.q - np.repeat(q, np.diff(starts, append=len(data.q)))
         fields["dq"] = np.sqrt(_means(data.dq**2 + offsets**2, starts))
     return changed(data, f"Rebinned {len(data.q)} points to {len(q)}: {rule}.", **fields)

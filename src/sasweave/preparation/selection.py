@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from sasweave.data import Curve, Series, noted
+from sasweave.data import Curve, Series, as_index, noted
 from sasweave.errors import InputError
 from sasweave.numerics.arrays import Flags, Indices
 
@@ -58,12 +58,6 @@ def chosen(series: Series, frames: Frames) -> Flags:
             )
         flags |= inside
     return flags
-
-
-def as_index(flags: Flags) -> Flags | slice:
-    """Return a slice, which copies nothing, if the flags are set in one run."""
-    where = np.flatnonzero(flags)
-    return slice(where[0], where[-1] + 1) if where[-1] - where[0] + 1 == len(where) else flags
 
 
 def crop(
