@@ -1,0 +1,11 @@
+from . import figures as figures
+from .drawing.chart import Chart as Chart
+from .drawing.chart import check_formats as check_formats
+from .folder import check_output as check_output
+from .folder import file_names as file_names
+from .output import Output as Output
+from .output import report_figures as report_figures
+from .output import rewrite_results as rewrite_results
+from .output import write_results as write_results
+from .storage import load_result as load_result
+from .storage import save_result as save_result

@@ -1,0 +1,91 @@
+"""What a panel can show. Sizes are in pixels, 96 to the inch, and NaN leaves a gap."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+
+from sasweave.numerics.arrays import Array
+from sasweave.report.drawing.palette import GREY, INK, PALE, SEQUENTIAL
+
+BAND_OPACITY = 0.25
+ERROR_OPACITY = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A curve. Unless it is `framed`, it may leave the panel without widening the y axis."""
+
+    x: Array
+    y: Array
+    colour: str = INK
+    label: str = ""
+    _: KW_ONLY
+    width: float = 1.5
+    dashed: bool = False
+    framed: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Dots or rings, with error bars in y."""
+
+    x: Array
+    y: Array
+    colour: str = INK
+    label: str = ""
+    _: KW_ONLY
+    error: Array | None = None
+    size: float = 3.5
+    hollow: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """A shaded area between two curves."""
+
+    x: Array
+    low: Array
+    high: Array
+    colour: str = INK
+    label: str = ""
+    _: KW_ONLY
+    framed: bool = True
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A thin line across the whole panel."""
+
+    at: float
+    colour: str = GREY
+    label: str = ""
+    _: KW_ONLY
+    vertical: bool = False
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Span:
+    """A shaded range of x."""
+
+    low: float
+    high: float
+    colour: str = PALE
+    label: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """`values`, shaped (y, x), in cells between rising edges, with a colour bar."""
+
+    x: Array
+    y: Array
+    values: Array
+    limits: tuple[float, float]
+    quantity: str
+    palette: tuple[str, ...] = SEQUENTIAL
+
+
+Keyed = Line | Points | Band | Rule | Span
+"""The marks that a legend can list."""
+Mark = Keyed | Image

@@ -1,0 +1,93 @@
+"""The output of a fit and of a comparison of fits."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+
+from sasweave.fitting.comparison import Comparison
+from sasweave.fitting.result import DatasetFit, FitResult
+from sasweave.report import figures
+from sasweave.report.columns import column_text
+from sasweave.report.deposition import curve_rows, fit_rows, reporting_table, sasbdb_files
+from sasweave.report.drawing.chart import Chart
+from sasweave.report.drawing.palette import MOST_DISTINCT
+from sasweave.report.folder import Content, file_names
+from sasweave.report.netcdf import write_draws
+from sasweave.report.tasks import Contents, counted
+from sasweave.tables import csv_text, spreadsheet_text
+
+
+def fit_contents(result: FitResult) -> Contents:
+    """Return the output of a fit."""
+    summary = (
+        f"{counted(len(result.parameters), 'free parameter')} fitted to "
+        f"{counted(len(result.datasets), 'curve')}. Reduced χ² is {result.reduced_chi2:.3f}, with "
+        f"{result.good_parameters:.1f} good parameters."
+    )
+    reporting = {
+        name: curve_rows(d.curve)
+        | {"Error factor": round(d.error_factor, 3), "Weight": d.weight}
+        | fit_rows("Fit", d.curve, d.fitted, d.reduced_chi2)
+        for name, d in result.datasets.items()
+    }
+    title = "Joint fit" if len(result.datasets) > 1 else "Fit"
+    return Contents(title, summary, (reporting_table(reporting),), _figures(result), _files(result))
+
+
+def comparison_contents(result: Comparison) -> Contents:
+    """Return the output of a comparison."""
+    name, best = next(iter(result.models.items()))
+    summary = (
+        f"Of {len(result.models)} models, {name} is the most probable ({best.probability:.1%})."
+    )
+    return Contents("Model comparison", summary, figures={"odds": figures.model_odds(result)})
+
+
+def _figures(result: FitResult) -> dict[str, Chart]:
+    names, charts = list(result.datasets), {}
+    groups = np.array_split(range(len(names)), math.ceil(len(names) / MOST_DISTINCT))
+    for view in ("log-log", "log", "kratky"):
+        for number, group in enumerate(groups, 1):
+            key = f"fit-{view}-{number}" if len(groups) > 1 else f"fit-{view}"
+            charts[key] = figures.fit(result, view=view, datasets=[names[n] for n in group])
+    if len(result.evidence.log10_alpha) > 1:
+        charts["evidence"] = figures.evidence(result)
+    if result.parameters:
+        charts["prior-posterior"] = figures.prior_posterior(result)
+    if len(result.parameters) > 1:
+        charts["corner"] = figures.corner(result)
+        charts["correlations"] = figures.correlations(result)
+    return charts
+
+
+def _files(result: FitResult) -> dict[str, Content]:
+    files: dict[str, Content] = {}
+    for name, stem in file_names(result.datasets).items():
+        dataset = result.datasets[name]
+        files[f"fits/{stem}.dat"] = _columns(dataset)
+        files |= sasbdb_files(stem, dataset.curve, dataset.fitted, dataset.reduced_chi2)
+    rows = zip(map(spreadsheet_text, result.parameters), result.covariance.tolist(), strict=True)
+    files["covariance.csv"] = csv_text(
+        ("parameter", *result.parameters), ([n, *r] for n, r in rows)
+    )
+    files["evidence.dat"] = column_text("The evidence for the prior weight", vars(result.evidence))
+    if result.posterior:
+        files["posterior.nc"] = partial(write_draws, result.posterior.draws)
+    return files
+
+
+def _columns(dataset: DatasetFit) -> str:
+    curve = dataset.curve
+    columns = {
+        "q(1/A)": curve.q,
+        "I": curve.intensity,
+        "sigma": curve.errors(),
+        "fitted": dataset.fitted,
+        "prior": dataset.prior,
+        "residual": dataset.residuals,
+    }
+    title = f"Chi^2 = {dataset.chi2}; sigma includes the error factor {dataset.error_factor}"
+    return column_text(title, columns)
