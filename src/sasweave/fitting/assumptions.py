@@ -63,8 +63,8 @@ def _alpha(solution: Solution, options: FitOptions) -> str:
     if isinstance(options.alpha, AlphaGrid):
         low, high = options.alpha.log10_range
         return (
-            f"Results are averaged over {options.alpha.steps} values of log10 alpha from {low:g} to "
-            f"{high:g} by Larsen's rule, which lets the data tighten the priors."
+            f"Results are averaged over {options.alpha.steps} values of log10 alpha from {low:g} "
+            f"to {high:g} by Larsen's rule, which lets the data tighten the priors."
         )
     if options.alpha is None:
         return "Results are averaged over alpha <= 1: data may loosen priors, never tighten them."

@@ -92,9 +92,9 @@ def search_findings(
     if rivals:
         values = rivals[0].values
         apart = sorted(values, key=lambda k: -abs(values[k] - estimates[k].value) / estimates[k].sd)
-        differences = (
-            f"{k} = {values[k]:.4g} instead of {estimates[k].value:.4g}" for k in apart[:3]
-        )
+        named = [k for k in apart[1:3] if abs(values[k] - estimates[k].value) > estimates[k].sd]
+        named = [apart[0], *named]
+        differences = (f"{k} = {values[k]:.4g} instead of {estimates[k].value:.4g}" for k in named)
         yield Finding(
             "multimodal",
             f"{len(rivals) + 1} distinct minima fit about equally well. The best rival has "

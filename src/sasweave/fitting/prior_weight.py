@@ -111,9 +111,8 @@ def capped_scan(objective: Objective, best: Array) -> Scan:
     log_alpha: Array = np.zeros(0)
     columns: list[Array] = []
     while True:
-        steps = np.minimum(
-            1.3 ** np.arange(len(log_alpha) + _BLOCK - 1).clip(max=50) / count, widest
-        )
+        growth = 1.4 ** np.arange(len(log_alpha) + _BLOCK - 1).clip(max=50)
+        steps = np.minimum(growth * 0.3 / count, widest)
         extended = -np.concatenate([[0.0], np.cumsum(steps)])
         block = _fits(objective, best, extended[len(log_alpha) :], chained=True)
         columns = [np.concatenate(pair, 1) for pair in zip(columns, block, strict=False)] or block

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from sasweave.findings import Progress
-from sasweave.fitting.laplace import inverse, plus_diagonal
+from sasweave.fitting.laplace import Laplace, inverse, plus_diagonal
 from sasweave.fitting.options import FitOptions
 from sasweave.fitting.problem import Objective, Problem
-from sasweave.fitting.significance import chi2_excess
+from sasweave.fitting.significance import SIGNIFICANT, chi2_excess
+from sasweave.fitting.starts import draw_from_priors, draw_starts, first_start, with_linear
 from sasweave.numerics.arrays import Array, Flags, Indices
 
 KEPT = 6  # distinct minima that are converged fully and kept for each replicate
-_SAME = 0.05  # a difference in the objective below which two ends are taken for one minimum
+# Two ends are one minimum if the objective differs by less than _SAME, and each parameter by less
+# than the share _NEAR.
+_SAME, _NEAR = 0.05, 0.03
 _EQUIVALENT = 1.0  # by which a minimum with sizes out of order must win to be chosen
 _FOUND_OFTEN = 3
-_MOST_STARTS = 1024
-_WORK_BUDGET = 1.5e9  # of System.work times starts: about ten seconds
-_MOST_PLANS = 5
+_FEWEST_STARTS, _USUAL_STARTS, _MOST_STARTS = 4, 24, 1024
+# In units of System.work times starts: about 20 ms, and about 10 s.
+_TRIFLING_WORK, _WORK_BUDGET = 1e7, 1.5e9
+_MOST_PLANS = _MOST_HOPS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,75 +52,26 @@ class Found:
     accurate: bool
 
 
-def first_start(objective: Objective, alpha: float) -> Array:
-    """Return the user's start for each replicate, with omitted scales and backgrounds solved."""
-    unknowns = objective.problem.unknowns
-    start = unknowns.start[None].repeat(len(objective), axis=0)
-    return _with_linear(objective, start, np.arange(len(start)), alpha, unknowns.automatic)
-
-
-def _with_linear(objective: Objective, x: Array, of: Indices, alpha: float, which: Flags) -> Array:
-    """Return `x` with the scales and backgrounds `which` at their best for the other parameters."""
-    which = which & ~objective.problem.unknowns.logarithmic
-    if not which.any():
-        return x
-    unknowns, x = objective.problem.unknowns, np.where(which, 0.0, x)
-    joint = objective.joint(objective.grams(x, of), objective.weights[of])[:, 1:][:, which]
-    joint = np.nan_to_num(joint, nan=0.0, posinf=0.0, neginf=0.0)
-    precision = alpha * unknowns.precision[which]
-    curvature = plus_diagonal(joint[:, :, 1:][:, :, which], precision)
-    best = np.matvec(inverse(curvature), precision * unknowns.mean[which] - joint[:, :, 0])
-    lower, upper = unknowns.lower[which], unknowns.upper[which]
-    x[:, which] = np.where(lower == 0, abs(best), best).clip(lower, upper)
-    return x
-
-
-def draw_from_priors(
-    problem: Problem, count: int, rng: np.random.Generator, *, spread: float = 1.0
-) -> Array:
-    """Return parameter sets from the priors, within their bounds and in order where possible.
-
-    Gaussian priors are `spread` times wider. A flat prior with an open end has no distribution, so
-    its draws scatter around its start.
-    """
-    unknowns, shape = problem.unknowns, (16 * count, len(problem.unknowns))
-    lower, upper, start = unknowns.lower, unknowns.upper, unknowns.start
-    closed = np.isfinite(upper - lower)
-    width = np.where(unknowns.gaussian, unknowns.precision, 1.0) ** -0.5
-    x = np.full(shape, np.nan)
-    for _ in range(30):
-        normal = spread * rng.standard_normal(shape)
-        scattered = np.where(start != 0, start * np.exp(0.7 * normal), normal)
-        even = np.where(closed, lower, 0) + np.where(closed, upper - lower, 0) * rng.random(shape)
-        fresh = np.where(closed, even, scattered)
-        fresh = np.where(unknowns.gaussian, unknowns.mean + width * normal, fresh)
-        x = np.where(np.isnan(x) & (lower < fresh) & (fresh < upper), fresh, x)
-        if not np.isnan(x).any():
-            break
-    x = np.where(np.isnan(x), start, x)
-    return x[np.argsort(~problem.ordered(x), kind="stable")[:count]]
-
-
-def _starts(problem: Problem, count: int, rng: np.random.Generator, spread: float) -> Array:
-    """Return draws from the priors. Half favour small values of a range that spans decades."""
-    unknowns = problem.unknowns
-    x = draw_from_priors(problem, count, rng, spread=spread)
-    lower, upper = unknowns.lower, unknowns.upper
-    wide = ~unknowns.gaussian & (lower >= 0) & (upper > 20 * lower) & np.isfinite(upper)
-    if wide.any():
-        low, high = lower[wide], upper[wide]
-        least = np.maximum(low, np.minimum(1e-2 * high, unknowns.start[wide] / 3).clip(1e-6 * high))
-        x[1::2, wide] = least * (high / least) ** ((x[1::2, wide] - low) / (high - low))
-    return x
-
-
 class _Search:
-    """The ends of all starts so far, shaped (replicate, start, ...)."""
+    """The best ends so far: `x`, `score` and `converged`, shaped (replicate, end, ...)."""
 
-    def __init__(self, objective: Objective, alpha: float, capped: bool) -> None:
+    def __init__(self, objective: Objective, start: Array, alpha: float, capped: bool) -> None:
         self.objective, self.alpha, self.capped = objective, alpha, capped
+        self.x, self.score = start[:, None].copy(), np.zeros((len(start), 1))
+        self.converged = np.zeros(self.score.shape, bool)
         self.everyone = np.arange(len(objective))
         self.accurate, self.plans = True, 1
+        self.most_work = max(30 * objective.problem.system.work, _WORK_BUDGET / 10)
+
+    def affordable(self, work: float, most: int) -> int:
+        """Return how many starts `work` pays for. Timing them instead would not be repeatable."""
+        return int(np.clip(work / self.objective.problem.system.work, _FEWEST_STARTS, most))
+
+    def usual_starts(self) -> int:
+        """Return the number of starts in the first round."""
+        shaping = int((~self.objective.problem.unknowns.linear).sum())
+        wanted = max(3 * shaping + 2, self.affordable(_TRIFLING_WORK, _USUAL_STARTS))
+        return self.affordable(_WORK_BUDGET, wanted)
 
     def descend(self, start: Array, of: Indices, **options: float) -> tuple[Array, Array, Flags]:
         """Return the ends reached from `start`, their scores and whether they converged."""
@@ -128,59 +83,76 @@ class _Search:
             score = score - penalty + penalty / loosened + count * np.log(loosened)
         return minima.x, score, minima.converged
 
-    def explore(self, starts: Array, active: Indices) -> tuple[Array, Array]:
-        """Return rough ends and scores of every start for the `active` replicates."""
-        objective, unknowns = self.objective, self.objective.problem.unknowns
-        of, x = active.repeat(len(starts)), np.tile(starts, (len(active), 1))
-        x = _with_linear(objective, x, of, self.alpha, unknowns.linear)
+    def explore(self, starts: Array, active: Indices) -> Array:
+        """Add the ends of `starts` (active replicate, start, parameter). Return their scores."""
+        objective, (_, count, size) = self.objective, starts.shape
+        of, linear = active.repeat(count), objective.problem.unknowns.linear
+        x = with_linear(objective, starts.reshape(-1, size), of, self.alpha, linear)
         x, score, _ = self.descend(x, of, tolerance=1e-5, most_steps=60)
-        ends = np.zeros((len(objective), len(starts), len(unknowns)))
+        ends = np.zeros((len(objective), count, size))
         scores = np.full(ends.shape[:2], np.inf)
-        ends[active], scores[active] = (
-            x.reshape(-1, *ends.shape[1:]),
-            score.reshape(len(active), -1),
-        )
-        return ends, scores
+        ends[active], scores[active] = x.reshape(starts.shape), score.reshape(-1, count)
+        self.x, self.score = np.hstack([self.x, ends]), np.hstack([self.score, scores])
+        self.converged = np.hstack([self.converged, np.zeros(scores.shape, bool)])
+        self._keep_best()
+        self.score[self.score > 4 * self.score[:, :1] + 20] = np.inf
+        self.refine(near=True)
+        self._keep_best()
+        return scores
 
-    def refine(self, x: Array, score: Array, near: bool = True) -> tuple[Array, Array, Flags]:
-        """Return the ends of finite score converged fully, on grids that are fine enough."""
-        x, score, converged = x.copy(), score.copy(), np.zeros(score.shape, bool)
-        wanted = np.isfinite(score)
+    def neighbours(self, count: int, active: Indices, rng: np.random.Generator) -> Array:
+        """Return starts 4 to 40 sd from the best minima, along each parameter's valley in turn."""
+        unknowns, best = self.objective.problem.unknowns, self.x[active, 0]
+        fit = Laplace(self.objective, best, active, np.full(len(active), self.alpha))
+        turn = np.arange(count) + rng.integers(2 * len(unknowns))
+        k = np.flatnonzero(~unknowns.linear).take(turn // 2, mode="wrap")
+        distance = (-1) ** turn * 4 * 10 ** ((rng.permutation(count) + 0.5) / count)
+        moves = fit.inverse_curvature[:, k] * (distance / fit.sd[:, k])[..., None]
+        room = np.where(moves > 0, unknowns.upper, unknowns.lower) - best[:, None]
+        room = np.minimum(abs(room), np.where(unknowns.linear, np.inf, abs(best) + 1)[:, None])
+        shares = np.nan_to_num(0.9 * room / abs(moves), nan=1.0).min(2, initial=1.0)
+        return np.asarray(best[:, None] + moves * shares[..., None])
+
+    def refine(self, *, near: bool) -> None:
+        """Converge the ends of finite score fully, on grids that are fine enough."""
+        x, score, wanted = self.x, self.score, np.isfinite(self.score)
         while True:
-            x[wanted], score[wanted], converged[wanted] = self.descend(
+            x[wanted], score[wanted], self.converged[wanted] = self.descend(
                 x[wanted], wanted.nonzero()[0], near=near
             )
             # A rival beyond the planned sizes may only look worse for want of accuracy.
             close = score <= 2 * score.min(1, keepdims=True)
             if not self._replan(x[close & np.isfinite(score)]):
-                return x, score, converged
+                return
 
     def _replan(self, x: Array) -> bool:
         """Refine the grids if they do not cover `x`. Return whether they changed."""
         problem = self.objective.problem
         self.accurate = problem.covers(x)
-        if self.accurate or self.plans == _MOST_PLANS or (finer := problem.covering(x)) is problem:
+        exhausted = self.plans == _MOST_PLANS or problem.system.work > self.most_work
+        if self.accurate or exhausted or (finer := problem.covering(x)) is problem:
             return False
         self.objective, self.plans = replace(self.objective, problem=finer), self.plans + 1
         return True
 
-    def ranking(self, x: Array, score: Array) -> Indices:
-        """Return the places of each replicate's best distinct minima, and -1 after the last."""
+    def _keep_best(self) -> None:
+        """Cut the ends down to each replicate's best distinct minima, the chosen one first."""
+        x, score = self.x, self.score
         disordered = ~self.objective.problem.ordered(x.reshape(-1, x.shape[2])).reshape(score.shape)
         left = score + _EQUIVALENT * disordered
         places = np.full((len(x), KEPT), -1)
+        shapes = x[..., ~self.objective.problem.unknowns.linear]
         for rank in range(KEPT):
             best = left.argmin(1)
-            least = left[self.everyone, best]
-            places[:, rank] = np.where(np.isfinite(least), best, -1)
-            left[left <= least[:, None] + _SAME * np.maximum(1, least[:, None] / 1e3)] = np.inf
-        return places
-
-    def best(self, x: Array, score: Array, *more: Flags) -> list[Any]:
-        """Return the arrays cut down to the best distinct minima."""
-        places = self.ranking(x, score)
-        x, score, *rest = (array[self.everyone[:, None], places] for array in (x, score, *more))
-        return [x, np.where(places < 0, np.inf, score), *rest]
+            least, shape = left[self.everyone, best, None], shapes[self.everyone, best, None]
+            places[:, rank] = np.where(np.isfinite(least[:, 0]), best, -1)
+            as_low = left <= least + _SAME * np.maximum(1, least / 1e3)
+            left[as_low & (abs(shapes - shape) <= _NEAR * (abs(shapes) + abs(shape))).all(2)] = (
+                np.inf
+            )
+        kept = self.everyone[:, None], places
+        self.x, self.score = x[kept], np.where(places < 0, np.inf, score[kept])
+        self.converged = self.converged[kept]
 
 
 def search(
@@ -191,34 +163,56 @@ def search(
     *,
     start: Array | None = None,
 ) -> Found:
-    """Return the best minima at `alpha`, from `start` (the user's) and draws from the priors."""
-    problem, unknowns = objective.problem, objective.problem.unknowns
-    state = _Search(objective, alpha, options.alpha is None and unknowns.gaussian.any())
-    start = (first_start(objective, alpha) if start is None else start)[:, None]
-    x, score, converged = state.refine(start, np.zeros(start.shape[:2]), near=False)
+    """Return the best minima at `alpha`, from `start` (the user's) and further starts."""
+    unknowns = objective.problem.unknowns
+    start = first_start(objective, alpha) if start is None else start
+    state = _Search(objective, start, alpha, options.alpha is None and unknowns.gaussian.any())
+    state.refine(near=False)
     tried = hits = np.ones(len(objective), np.int64)
-    shaping = int((~unknowns.linear).sum())
-    if options.starts == 1 or not shaping:
-        return Found(state.objective, x, score, converged, tried, hits, state.accurate)
+    if options.starts != 1 and not unknowns.linear.all():
+        rng = np.random.default_rng(options.seed)
+        tried, hits = _from_priors(state, options.starts, rng, progress)
+        if options.starts == "auto":
+            _from_neighbours(state, np.random.default_rng([options.seed, 2]))
+    return Found(
+        state.objective, state.x, state.score, state.converged, tried, hits, state.accurate
+    )
 
-    affordable = int(np.clip(_WORK_BUDGET / state.objective.problem.system.work, 4, _MOST_STARTS))
-    most = affordable if options.starts == "auto" else options.starts
-    count = min(most, 3 * shaping + 2) - 1 if options.starts == "auto" else most - 1
-    rng, active, seen, spread = np.random.default_rng(options.seed), state.everyone, score, 1.0
+
+def _from_priors(
+    state: _Search,
+    starts: int | Literal["auto"],
+    rng: np.random.Generator,
+    progress: Progress | None,
+) -> tuple[Indices, Indices]:
+    """Start from draws of the priors. Return the starts tried, and how many reached the best."""
+    problem, active, seen = state.objective.problem, state.everyone, state.score.copy()
+    tried, spread = np.ones(len(active), np.int64), 1.0
+    count = (state.usual_starts() if starts == "auto" else starts) - 1
     while len(active) and count > 0:
         if progress:
             progress("Searching for the lowest minimum", seen.shape[1], seen.shape[1] + count)
-        ends, scores = state.explore(_starts(problem, count, rng, spread), active)
-        seen, tried = np.hstack([seen, scores]), tried + count * np.isin(state.everyone, active)
-        x, score = state.best(np.hstack([x, ends]), np.hstack([score, scores]))
-        score[score > 4 * score[:, :1] + 20] = np.inf
-        x, score, converged = state.best(*state.refine(x, score))
-        hits = (seen <= score[:, :1] + np.maximum(0.5, 1e-3 * score[:, :1])).sum(1)
-        chi2 = state.objective.chi2(x[:, 0], state.everyone).sum(1)
-        poor = ~(chi2_excess(chi2, problem.points.sum()) < 3)
+        draws = draw_starts(problem, count, rng, spread)
+        seen = np.hstack([seen, state.explore(np.tile(draws, (len(active), 1, 1)), active)])
+        tried[active] += count
+        best = state.score[:, :1]
+        hits = (seen <= best + np.maximum(0.5, 1e-3 * best)).sum(1)
+        chi2 = state.objective.chi2(state.x[:, 0], state.everyone).sum(1)
+        poor = ~(chi2_excess(chi2, problem.points.sum()) < SIGNIFICANT)
         settled = hits >= np.where(poor, 2 * _FOUND_OFTEN, _FOUND_OFTEN)
         # A poor fit gets at least one round from wider priors, in case those are what is wrong.
-        active = active[(~settled | (poor & (spread == 1)))[active]]
-        count = min(seen.shape[1], most - seen.shape[1])
-        spread = 1.0 if spread > 1 else 2.5
-    return Found(state.objective, x, score, converged, tried, hits.clip(1), state.accurate)
+        active = active[(~settled | (poor & (tried == count + 1)))[active]]
+        most = state.affordable(_WORK_BUDGET, _MOST_STARTS) if starts == "auto" else starts
+        count, spread = min(seen.shape[1], most - seen.shape[1]), 1.0 if spread > 1 else 2.5
+    return tried, hits.clip(1)
+
+
+def _from_neighbours(state: _Search, rng: np.random.Generator) -> None:
+    """Start from near the best minimum while that improves it: valleys are often rippled."""
+    active = state.everyone[np.isfinite(state.score[:, 0])]
+    for _ in range(_MOST_HOPS):
+        if not len(active):
+            return
+        before = state.score[active, 0]
+        state.explore(state.neighbours(state.usual_starts() // 2, active, rng), active)
+        active = active[state.score[active, 0] < before - _SAME]

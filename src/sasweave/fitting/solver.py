@@ -13,13 +13,15 @@ from sasweave.fitting.laplace import Laplace, diagonal
 from sasweave.fitting.options import AlphaGrid, FitOptions
 from sasweave.fitting.prior_weight import Scan, capped_scan, fixed_scan, grid_scan
 from sasweave.fitting.problem import Objective, Problem
-from sasweave.fitting.search import Found, first_start, search
+from sasweave.fitting.search import Found, search
 from sasweave.fitting.significance import SIGNIFICANT, chi2_excess
+from sasweave.fitting.starts import first_start
 from sasweave.fitting.weighting import Weighting, allowed_factor, weigh
 from sasweave.numerics.arrays import Array, Flags, Indices
 
 _RIVAL_RISE = 6.0  # of the objective: a probability density 20 times lower
-_DISTINCT = 3.0  # standard deviations between two minima
+_DISTINCT = 2.0  # standard deviations between two minima, in some parameter
+_TIE = 0.01
 
 
 class NotFiniteError(InputError):
@@ -194,13 +196,14 @@ def _rivals(found: Found, typical: Laplace, widening: Array) -> Rivals:
     x, rise = found.x[of, rank + 1], rise[of, rank + 1]
     if not len(of):
         return Rivals(of, x, x, rise)
-    problem, shift = found.objective.problem, x - found.x[of, 0]
-    distance = np.sqrt(np.einsum("bi,bij,bj->b", shift, typical.curvature[of], shift))
-    physical = problem.ordered(x) | ~problem.ordered(found.x[of, 0])
-    keep = physical & (distance > _DISTINCT * widening[of])
-    of, x, rise = of[keep], x[keep], rise[keep]
+    problem, best = found.objective.problem, found.x[of, 0]
     covariance = Laplace(found.objective, x, of, typical.alpha[of]).covariance
-    return Rivals(of, x, np.sqrt(diagonal(covariance)) * widening[of, None], rise)
+    sd, own = np.sqrt(diagonal(covariance)), np.sqrt(diagonal(typical.covariance))[of]
+    # Points along a flat valley tie exactly, and there the wider of two spreads is the telling one.
+    spread = np.where(abs(rise[:, None]) < _TIE, np.maximum(sd, own), np.minimum(sd, own))
+    apart = (abs(x - best) > _DISTINCT * spread * widening[of, None]).any(1)
+    keep = apart & (problem.ordered(x) | ~problem.ordered(best))
+    return Rivals(of[keep], x[keep], (sd * widening[of, None])[keep], rise[keep])
 
 
 def _intervals(

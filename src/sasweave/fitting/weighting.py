@@ -44,7 +44,10 @@ def weigh(problem: Problem, y: Array, sigma: Array, options: FitOptions) -> Weig
         for b, (intensity, errors) in enumerate(zip(y[:, span], sigma[:, span], strict=True)):
             found = assess_errors(replace(dataset.used, intensity=intensity, sigma=errors))
             assessments[b][j] = found
-            information[b, j] = found.good_parameters if found.reliable else found.shannon_channels
+            if options.weights == "information":
+                information[b, j] = (
+                    found.good_parameters if found.reliable else found.shannon_channels
+                )
             if rescale and found.reliable and found.significant:
                 factors[b, j] = allowed_factor(dataset, found.factor)
     weights = np.full(factors.shape, [dataset.weight for dataset in datasets], float)
