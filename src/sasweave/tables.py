@@ -73,6 +73,17 @@ def cell_text(cell: Cell) -> str:
             return str(cell)
 
 
+def unit_text(unit: str) -> str:
+    """Return a unit as it is printed: ``1e-6/A^2`` becomes 10⁻⁶ Å⁻²."""
+
+    def power(found: re.Match[str]) -> str:
+        exponent = f"{'-' * bool(found[1])}{found[3] or '1' * bool(found[1])}"
+        return f" {found[2].replace('A', 'Å')}{exponent.translate(SUPERSCRIPTS)}"
+
+    unit = re.sub(r"^1e(-?\d+)", lambda found: f"10{found[1].translate(SUPERSCRIPTS)}", unit)
+    return " ".join(re.sub(r"(^1/|/)?\b(A|nm|cm)\b(?:\^(-?\d))?", power, unit).split())
+
+
 def one_line(text: str) -> str:
     """Return `text` with a space for each line break or other character that cannot be shown."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

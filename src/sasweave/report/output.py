@@ -92,7 +92,7 @@ def _write(record: Record, folder: Path, stored: Content, formats: Iterable[str]
         **({} if record.job_text is None else {JOB: record.job_text}),
         **contents.files,
     }
-    for table in (*result.tables(), *contents.tables):
+    for table in contents.tables:
         # The byte order mark is how Excel knows that χ² and Å are UTF-8.
         files[f"tables/{table.name}.csv"] = "\ufeff" + table.to_csv()
         files[f"tables/{table.name}.md"] = table.to_markdown()

@@ -12,6 +12,7 @@ from sasweave.findings import Finding
 from sasweave.report.storage import Record
 from sasweave.report.tasks import Contents
 
+_LEADING_TABLES = 3
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
@@ -22,7 +23,7 @@ def page_text(
     result = record.result
     tables = [
         f'<div class="table">{table._repr_html_()}{_formats(f"tables/{table.name}", files)}</div>'
-        for table in (*result.tables(), *contents.tables)
+        for table in contents.tables
     ]
     figures = [
         f'<figure style="width: {chart.width}px">{_element("h3", chart.title)}{drawings[key]}'
@@ -33,8 +34,9 @@ def page_text(
     sections = {
         "Findings": "".join(map(_finding, result.findings))
         or '<p class="clear">None of the checks found a reason for doubt.</p>',
-        "Results": _side_by_side(tables),
+        "Results": _side_by_side(tables[:_LEADING_TABLES]),
         "Figures": _side_by_side(figures),
+        "Details": _side_by_side(tables[_LEADING_TABLES:]),
         "Assumptions": "".join(
             _element("h3", heading) + _list(map(escape, sentences))
             for heading, sentences in (*result.assumptions.items(), ("Software", software))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 
+import numpy as np
+
 from sasweave.numerics.arrays import Array
 from sasweave.report.drawing.palette import GREY, INK, PALE, SEQUENTIAL
 
@@ -37,6 +39,11 @@ class Points:
     error: Array | None = None
     size: float = 3.5
     hollow: bool = False
+
+    def bars(self, *, log: bool) -> tuple[Array, Array]:
+        """Return the error bars' ends. On a log axis, one that reaches 0 has no lower half."""
+        error = 0.0 if self.error is None else self.error
+        return np.where(log & (error >= self.y), self.y, self.y - error), self.y + error
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,15 +33,17 @@ def svg_text(chart: Chart, key: str) -> str:
 
     parts, top = _legend(chart.legend(), lefts[0], chart.width)
     for row in chart.rows:
-        panels = [(start, panel) for start, panel in zip(starts, row, strict=True) if panel]
+        panels = [(column, panel) for column, panel in enumerate(row) if panel]
         top += _GAP + _LINE * any(panel.title for _, panel in panels)
         top += max(panel.height for _, panel in panels)
         below = 0.0
-        for start, panel in panels:
+        for column, panel in panels:
             x = Scale(panel.x, limits[id(panel)][0], width, across=True)
-            body = "".join(_panel(panel, x, upright[id(panel)], f"{key}-{len(parts)}"))
+            body = "".join(
+                _panel(panel, x, upright[id(panel)], lefts[column], f"{key}-{len(parts)}")
+            )
             parts.append(
-                f'<g transform="translate({start // 1 + 0.5} {top // 1 + 0.5})">{body}</g>'
+                f'<g transform="translate({starts[column] // 1 + 0.5} {top // 1 + 0.5})">{body}</g>'
             )
             below = max(below, _label_depth(x) + _LINE * bool(panel.x.label) if panel.x_text else 0)
         top += below
@@ -70,7 +72,7 @@ def _left_margin(panel: Panel, y: Scale) -> float:
     return _GAP + panel.y_text * (_label_depth(y, across=False) + _LINE * bool(panel.y.label))
 
 
-def _panel(panel: Panel, x: Scale, y: Scale, clip: str) -> Iterator[str]:
+def _panel(panel: Panel, x: Scale, y: Scale, margin: float, clip: str) -> Iterator[str]:
     """Yield a panel, about its lower left corner."""
     yield f'<clipPath id="{clip}"><rect width="{x.length}" height="{y.length}"/></clipPath>'
     yield f'<g transform="scale(1 -1)"><g clip-path="url(#{clip})">'
@@ -90,7 +92,7 @@ def _panel(panel: Panel, x: Scale, y: Scale, clip: str) -> Iterator[str]:
     if panel.y_text:
         yield from (_text(label, -7, 4 - at, "end") for at, label in _labels(y))
         label = shortened(panel.y.label, y.length + 6)
-        yield _text(label, -_label_depth(y, across=False) - 6, -y.length / 2, turn=-90)
+        yield _text(label, _GAP + FONT - margin, -y.length / 2, turn=-90)
     for image in _images(panel):
         yield f'<g transform="translate({x.length + 10})">{_colour_bar(image, y.length)}</g>'
 

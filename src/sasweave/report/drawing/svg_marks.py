@@ -82,8 +82,7 @@ def _points(mark: Points, x: Scale, y: Scale) -> str:
         shown = shown[np.sort(np.unique(pixels, return_index=True)[1])]
     xs, ys, bars = xs[shown], ys[shown], ""
     if mark.error is not None:
-        ends = (y.place((mark.y + sign * mark.error)[shown]) for sign in (-1, 1))
-        low, high = (np.clip(end, -1, y.length + 1) for end in ends)
+        low, high = np.clip(y.place(mark.bars(log=y.axis.log))[:, shown], -1, y.length + 1)
         long = high - low > mark.size
         path = _path("M%.1f %.1fV%.1f", xs[long], low[long], high[long])
         bars = stroke(path, mark.colour, 1, more=f' stroke-opacity="{marks.ERROR_OPACITY}"')

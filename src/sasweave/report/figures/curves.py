@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -11,10 +11,10 @@ import numpy as np
 from sasweave.data import Curve
 from sasweave.errors import InputError, did_you_mean
 from sasweave.numerics.arrays import Array
-from sasweave.report.drawing.chart import Axis, Chart, Panel, stacked
+from sasweave.report.drawing.chart import Axis, Chart, Panel, span, stacked
 from sasweave.report.drawing.marks import Line, Mark, Points, Rule
 from sasweave.report.drawing.palette import GREY, INK, MOST_DISTINCT, colours
-from sasweave.tables import SUPERSCRIPTS
+from sasweave.tables import SUPERSCRIPTS, unit_text
 
 View = Literal["log-log", "log", "kratky", "linear"]
 VIEWS: dict[View, str] = {
@@ -23,18 +23,34 @@ VIEWS: dict[View, str] = {
     "kratky": "Kratky",
     "linear": "linear",
 }
-Q_LABEL = "q (Å⁻¹)"
+Q_LABEL, I_LABEL = "q (Å⁻¹)", "I(q) (data units)"
 _T = TypeVar("_T")
 
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """A curve with what is drawn over it. `background` is taken off for the Kratky view."""
+    """A curve with what is drawn over it."""
 
     curve: Curve
     fitted: Array | None = None
     prior: Array | None = None
-    background: float = 0.0
+
+    def scaled(self, power: int, view: View) -> Shown:
+        """Return it in order of q, times 10 to the `power` and, for the Kratky view, q squared."""
+        order = np.argsort(self.curve.q, kind="stable")
+        q = self.curve.q[order]
+        factor = 10.0**power * (q**2 if view == "kratky" else 1)
+        sigma, fitted, prior = (
+            None if values is None else factor * values[order]
+            for values in (self.curve.sigma, self.fitted, self.prior)
+        )
+        return Shown(Curve(q, factor * self.curve.intensity[order], sigma), fitted, prior)
+
+    @property
+    def signal(self) -> Array:
+        """The intensities, each moved towards zero by as much as noise could explain."""
+        noise = 0 if self.curve.sigma is None else 3 * self.curve.sigma
+        return np.asarray(self.curve.intensity - np.clip(self.curve.intensity, -noise, noise))
 
 
 def chosen(items: Mapping[str, _T], names: Iterable[str] | None, kind: str) -> dict[str, _T]:
@@ -50,7 +66,7 @@ def chosen(items: Mapping[str, _T], names: Iterable[str] | None, kind: str) -> d
 
 def labelled(name: str, unit: str) -> str:
     """Return a name with its unit, if it has one."""
-    return f"{name} ({unit})" if unit else name
+    return f"{name} ({unit_text(unit)})" if unit else name
 
 
 def is_signed(intensity: Array, sigma: Array | None) -> bool:
@@ -86,85 +102,76 @@ def curve_panel(curves: Mapping[str, Shown], view: View) -> tuple[Panel, list[st
     """Return a panel of curves, and sentences on how to read it."""
     signed = any(is_signed(shown.curve.intensity, shown.curve.sigma) for shown in curves.values())
     log = view in ("log", "log-log") and not signed
-    powers = _offsets(curves.values()) if log else _magnitudes(curves.values(), view)
+    powers = (_offsets if log else _magnitudes)([s.scaled(0, view) for s in curves.values()])
+    scaled = [s.scaled(power, view) for s, power in zip(curves.values(), powers, strict=True)]
     points: list[Mark] = []
     lines: list[Mark] = [] if log else [Rule(0)]
-    for (name, shown), colour, power in zip(
-        curves.items(), colours(len(curves)), powers, strict=True
+    for name, shown, colour, power in zip(
+        curves, scaled, colours(len(curves)), powers, strict=True
     ):
-        order = np.argsort(shown.curve.q, kind="stable")
-        curve = shown.curve.select(order)
-        factor = 10.0**power * (curve.q**2 if view == "kratky" else 1)
-        base = shown.background if view == "kratky" else 0
-        y, error = factor * (curve.intensity - base), None
-        if curve.sigma is not None:
-            error = factor * curve.sigma
+        curve = shown.curve
         label = f"{name} ×10{str(power).translate(SUPERSCRIPTS)}" if power else name
-        points += (
-            signed_points(curve.q, y, error, colour, label)
-            if log
-            else [Points(curve.q, y, colour, label, error=error)]
-        )
+        dots = Points(curve.q, curve.intensity, colour, label, error=curve.sigma)
+        points += by_sign(dots) if log else [dots]
         if shown.prior is not None:
-            prior = factor * (shown.prior[order] - base)
-            lines.append(Line(curve.q, prior, GREY, "prior", dashed=True, framed=False))
+            lines.append(Line(curve.q, shown.prior, GREY, "prior", dashed=True, framed=False))
         if shown.fitted is not None:
-            lines.append(
-                Line(curve.q, factor * (shown.fitted[order] - base), INK, "fit", framed=False)
-            )
+            lines.append(Line(curve.q, shown.fitted, INK, "fit", framed=False))
 
-    notes = ["Bars are one standard error."]
-    if any(powers):
-        notes.append("Curves are scaled for clarity, as the legend says.")
-    if any(isinstance(mark, Points) and mark.hollow for mark in points):
-        notes.append("Rings are negative intensities, drawn at their absolute value.")
-    if signed and view in ("log", "log-log"):
-        notes.append("The intensity axis is linear, because much of the signal is negative.")
-    quantity = "I(q)"
-    if view == "kratky":
-        subtracted = any(shown.background for shown in curves.values())
-        quantity = "q² (I(q) − background)" if subtracted else "q² I(q)"
-    y_label = f"{quantity} ({'Å⁻² × ' * (view == 'kratky')}data units)"
-    return Panel(
-        Axis(Q_LABEL, log=view == "log-log"), Axis(y_label, log=log), points + lines
-    ), notes
+    y = Axis("q² I(q) (Å⁻² × data units)" if view == "kratky" else I_LABEL, log=log)
+    everything = span(shown.curve.intensity for shown in scaled)
+    signal = span(
+        (values for s in scaled for values in (s.signal, s.fitted) if values is not None),
+        margin=0.3,
+    )
+    cut = (
+        not log
+        and any(s.signal.any() for s in scaled)
+        and np.ptp(everything) > 1.3 * np.ptp(signal)
+    )
+    if cut:
+        y = replace(y, limits=(max(everything[0], signal[0]), min(everything[1], signal[1])))
+    notes = {
+        "Bars are one standard error.": True,
+        "Curves are scaled for clarity, as the legend says.": any(powers),
+        "Rings are negative intensities, drawn at their absolute value.": len(points) > len(curves),
+        "The intensity axis is linear, because much of the signal is negative.": signed
+        and view in ("log", "log-log"),
+        "The noisiest points lie outside the panel.": cut,
+    }
+    panel = Panel(Axis(Q_LABEL, log=view == "log-log"), y, points + lines)
+    return panel, [note for note, applies in notes.items() if applies]
 
 
-def signed_points(x: Array, y: Array, error: Array | None, colour: str, label: str) -> list[Mark]:
-    """Return points for a log axis: dots where `y` is positive, and rings at -y where it is not."""
+def by_sign(points: Points) -> list[Points]:
+    """Return points for a log axis: dots where y is positive, and rings at -y where it is not."""
 
     def part(sign: int, label: str) -> Points:
-        rows = sign * y > 0
-        bars = None if error is None else error[rows]
-        return Points(x[rows], sign * y[rows], colour, label, error=bars, hollow=sign < 0)
+        rows = sign * points.y > 0
+        error = None if points.error is None else points.error[rows]
+        x, y = points.x[rows], sign * points.y[rows]
+        return replace(points, x=x, y=y, label=label, error=error, hollow=sign < 0)
 
-    return [part(1, label), part(-1, "")] if (y < 0).any() else [part(1, label)]
+    return [part(1, points.label), *([part(-1, "")] if (points.y < 0).any() else [])]
 
 
 def _offsets(curves: Iterable[Shown]) -> list[int]:
-    """Return powers of ten that lift each curve off an earlier one that it would lie on."""
+    """Return powers of ten that lift each curve off the earlier ones that it would run into."""
     powers: list[int] = []
     placed: list[tuple[Array, Array]] = []
     for shown in curves:
-        order = np.argsort(shown.curve.q)
-        q = shown.curve.q[order]
-        level = np.log10(
-            np.abs(shown.curve.intensity if shown.fitted is None else shown.fitted)[order] + 1e-300
-        )
+        q, sigma = shown.curve.q, shown.curve.sigma
+        level = np.log10(np.abs(shown.signal) + (1e-300 if sigma is None else sigma))
         gaps = [level - np.interp(q, *earlier, left=np.nan, right=np.nan) for earlier in placed]
         power = 0
-        while any(np.mean(np.abs(gap + power) < 0.4) > 0.25 for gap in gaps):
+        while any(np.mean(np.abs(gap + power) < 0.7) > 0.08 for gap in gaps):
             power += 1
         powers.append(power)
         placed.append((q, level + power))
     return powers
 
 
-def _magnitudes(curves: Iterable[Shown], view: View) -> list[int]:
+def _magnitudes(curves: Iterable[Shown]) -> list[int]:
     """Return powers of ten that let every curve be seen on one linear axis."""
-    sizes = []
-    for shown in curves:
-        values = shown.curve.intensity if shown.fitted is None else shown.fitted
-        values = (values - shown.background) * shown.curve.q**2 if view == "kratky" else values
-        sizes.append(float(np.abs(values).max()))
+    sizes = [np.abs(shown.signal).max() for shown in curves]
     return [int(np.log10(max(sizes) / size)) if size else 0 for size in sizes]

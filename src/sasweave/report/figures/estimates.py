@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from sasweave.fitting.result import Estimate, FitResult
+from sasweave.fitting.result import Estimate, FitResult, Prior
 from sasweave.numerics.arrays import Array
 from sasweave.report.drawing.chart import NARROW, WIDE, Axis, Chart, Limits, Panel, gridded, span
 from sasweave.report.drawing.marks import Band, Image, Line, Mark, Points
-from sasweave.report.drawing.palette import BLUE, DIVERGING, GREY, SKY
+from sasweave.report.drawing.palette import BLUE, DIVERGING, GREY, RED, SKY
 from sasweave.report.figures.curves import chosen, labelled
 from sasweave.report.figures.histograms import DENSITY, histogram
 
-_MOST_IN_CORNER = 8
+_MOST_IN_CORNER, _CHOSEN_FOR_CORNER = 8, 6
 _CONTOURS = {"68 %": 1.510, "95 %": 2.448}  # radii in standard deviations, in two dimensions
 
 
@@ -30,12 +31,14 @@ def prior_posterior(result: FitResult, *, parameters: Iterable[str] | None = Non
     for name, estimate in chosen(
         {**result.parameters, **result.derived}, parameters, "parameter"
     ).items():
-        limits = span([_reach(estimate), _prior_reach(estimate)], margin=0)
+        priors = _priors(estimate, result.log10_alpha)
+        narrowest = min(map(_prior_reach, priors.values()), key=np.ptp, default=())
+        limits = span([_reach(estimate), narrowest], margin=0)
+        x = np.linspace(*limits, 81)
         marks: list[Mark] = []
-        if estimate.prior:
-            x = np.linspace(*limits, 121)
-            density = estimate.prior.density(x)
-            marks.append(Line(x, density / (density.max() or 1), GREY, "prior", dashed=True))
+        for (label, prior), colour in zip(priors.items(), (GREY, RED), strict=False):
+            density = prior.density(x)
+            marks.append(Line(x, density / (density.max() or 1), colour, label, dashed=True))
         marks += _marginal(result, name, estimate, limits, "posterior")
         x_axis = Axis(labelled(name, estimate.unit), limits=limits)
         panels.append(Panel(x_axis, DENSITY, marks, height=90))
@@ -46,7 +49,7 @@ def prior_posterior(result: FitResult, *, parameters: Iterable[str] | None = Non
         else "drawn through its 68 % and 95 % intervals"
     )
     caption = (
-        f"Both are scaled to the same height, and the posterior is {origin}. One that resembles "
+        f"All are scaled to the same height, and the posterior is {origin}. One that resembles "
         "its prior has learnt little from the data."
     )
     return Chart("Prior and posterior", caption, rows, WIDE * len(rows[0]) // 5)
@@ -58,21 +61,23 @@ def corner(result: FitResult, *, parameters: Iterable[str] | None = None) -> Cha
     Parameters
     ----------
     parameters
-        Their names; by default all or, if there are more than eight, the most correlated.
+        Their names; by default all or, if there are more than eight, the six most correlated.
     """
     names, correlation = list(result.parameters), _correlation(result)
     caption = "Ellipses hold 68 % and 95 % of the Gaussian approximation"
     caption += "; dots are draws from the posterior." if result.posterior else "."
     if parameters is None and len(names) > _MOST_IN_CORNER:
         strongest = np.abs(np.nan_to_num(correlation) - np.eye(len(names))).max(axis=0)
-        parameters = [names[n] for n in sorted(np.argsort(-strongest)[:_MOST_IN_CORNER])]
-        caption += f" These are the {_MOST_IN_CORNER} most correlated of {len(names)} parameters."
+        parameters = [names[n] for n in sorted(np.argsort(-strongest)[:_CHOSEN_FOR_CORNER])]
+        caption += (
+            f" These are the {_CHOSEN_FOR_CORNER} most correlated of {len(names)} parameters."
+        )
     estimates = chosen(result.parameters, parameters, "parameter")
     axes = {
         name: Axis(labelled(name, e.unit), limits=span([_reach(e), _draws(result, name)], margin=0))
         for name, e in estimates.items()
     }
-    size = min(190, (WIDE - 100) // len(axes) - 8)
+    size = max(460 // len(axes) - 8, 115)
     rows: list[list[Panel | None]] = []
     for i, (down, y) in enumerate(axes.items()):
         rows.append([None] * len(axes))
@@ -122,10 +127,18 @@ def _reach(estimate: Estimate) -> list[float]:
     return [value, *np.clip(ends, prior.min, prior.max)] if prior else [value, *ends]
 
 
-def _prior_reach(estimate: Estimate) -> Array:
+def _priors(estimate: Estimate, log10_alpha: float) -> dict[str, Prior]:
+    """Return the prior as stated and, where alpha changed its width, as it was used."""
     prior = estimate.prior
     if prior is None:
-        return np.zeros(0)
+        return {}
+    if prior.kind == "uniform" or not 0.2 < abs(log10_alpha) < np.inf:
+        return {"prior as stated": prior}
+    weighted = replace(prior, width=prior.width / 10 ** (log10_alpha / 2))
+    return {"prior as stated": prior, f"prior at log10 α = {log10_alpha:.2f}": weighted}
+
+
+def _prior_reach(prior: Prior) -> Array:
     if prior.kind == "uniform":
         return np.array([prior.min, prior.max])
     steps = prior.width * np.array([-3, 3])
@@ -143,11 +156,9 @@ def _marginal(result: FitResult, name: str, e: Estimate, limits: Limits, label: 
         knots = np.sort([*tails, *e.interval95, *e.interval68, e.value])
         far = 1e3 * (limits[1] - limits[0])
         knots = np.clip(np.nan_to_num(knots, nan=e.value), e.value - far, e.value + far)
-        scores = np.linspace(-4, 4, 49)
-        x, height = (
-            np.interp(scores, [-4.9, -1.96, -1, 0, 1, 1.96, 4.9], knots),
-            np.exp(-(scores**2) / 2),
-        )
+        scores = np.linspace(-4.5, 4.5, 55)
+        x = np.interp(scores, [-4.9, -1.96, -1, 0, 1, 1.96, 4.9], knots)
+        x, height = np.convolve(x, np.ones(5) / 5, "valid"), np.exp(-(scores[2:-2] ** 2) / 2)
     return [Band(x, 0 * x, height, BLUE, label), Line(x, height, BLUE, width=1.2)]
 
 

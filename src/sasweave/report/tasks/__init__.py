@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 
 from sasweave.report.drawing.chart import Chart
 from sasweave.report.folder import Content
 from sasweave.results import Result
-from sasweave.tables import Table
+from sasweave.tables import Table, unit_text
 
 # Each name is a function of the result, imported only for its own task.
 _TASKS = {
@@ -20,7 +20,7 @@ _TASKS = {
 
 @dataclass(frozen=True)
 class Contents:
-    """A report's title and opening sentence, further tables, and figures and files by name."""
+    """A report's title and opening sentence, tables, and figures and files by name."""
 
     title: str
     summary: str = ""
@@ -30,12 +30,25 @@ class Contents:
 
 
 def contents_of(result: Result) -> Contents:
-    """Return what `result` adds. A task with no entry here gets its tables alone."""
-    if result.task not in _TASKS:
-        return Contents(result.task.replace("_", " ").capitalize())
-    module, function = _TASKS[result.task].split(".")
-    contents: Contents = getattr(import_module(f"{__name__}.{module}"), function)(result)
-    return contents
+    """Return all that is shown of `result`. A task with no entry here gets its tables alone."""
+    contents = Contents(result.task.replace("_", " ").capitalize())
+    if result.task in _TASKS:
+        module, function = _TASKS[result.task].split(".")
+        contents = getattr(import_module(f"{__name__}.{module}"), function)(result)
+    own = result.tables()
+    return replace(contents, tables=tuple(map(_typeset, (*own[:2], *contents.tables, *own[2:]))))
+
+
+def _typeset(table: Table) -> Table:
+    """Return `table` with the units in its column of units as a journal prints them."""
+    rows = (
+        tuple(
+            unit_text(cell) if column == "unit" and isinstance(cell, str) else cell
+            for column, cell in zip(table.columns, row, strict=True)
+        )
+        for row in table.rows
+    )
+    return replace(table, rows=tuple(rows))
 
 
 def counted(number: int, noun: str) -> str:
