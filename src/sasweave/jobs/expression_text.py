@@ -11,11 +11,16 @@ from typing import Any
 import numpy as np
 
 from sasweave.errors import InputError, did_you_mean
+from sasweave.models import contrast
 from sasweave.numerics import expressions
 from sasweave.numerics.expressions import Expression, Value
 
 MAX_LENGTH = 10_000
-CONSTANTS = {"pi": math.pi, "avogadro": 6.02214076e23}
+CONSTANTS = {
+    "pi": math.pi,
+    "avogadro": contrast.AVOGADRO,
+    "electron_radius": contrast.ELECTRON_RADIUS,
+}
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -31,11 +36,22 @@ _MATHS: dict[str, Callable[..., Any]] = {
         for name in ("sqrt", "cbrt", "exp", "log", "log10", "sin", "cos", "tan")
     },
     **{name: getattr(expressions, name) for name in ("sinc", "jinc", "sphere", "debye", "step")},
+    "water_sld": contrast.water_sld,
     "abs": abs,
     "min": expressions.minimum,
     "max": expressions.maximum,
 }
-_TAKING_TEXT: dict[str, Callable[..., Any]] = {}
+_TAKING_TEXT: dict[str, Callable[..., Any]] = {
+    function.__name__: function
+    for function in (
+        contrast.neutron_sld,
+        contrast.xray_sld,
+        contrast.neutron_length,
+        contrast.xray_length,
+        contrast.molar_mass,
+        contrast.molecular_volume,
+    )
+}
 FUNCTIONS: Mapping[str, Callable[..., Any]] = _MATHS | _TAKING_TEXT
 
 
@@ -81,7 +97,7 @@ def parse(text: str, names: Collection[str], look_up: Callable[[str], Value]) ->
                     values.append(substance)
                 case _:
                     raise InputError(f"{name} takes a formula in quotes first, such as 'H2O'")
-        elif keywords or len(arguments) != (2 if name in ("min", "max") else 1):
+        elif len(arguments) + len(keywords) != (2 if name in ("min", "max") else 1):
             raise InputError(f"{name} takes {'2 values' if name in ('min', 'max') else '1 value'}")
         values += map(visit, arguments)
         options = {str(keyword.arg): visit(keyword.value) for keyword in keywords}

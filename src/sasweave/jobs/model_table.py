@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
+import os
+import re
+import runpy
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from sasweave.errors import InputError, did_you_mean, located
+from sasweave.jobs.expression_text import parse
 from sasweave.jobs.parameter_table import Parameters
-from sasweave.models import Model
+from sasweave.models import Function, Model
 from sasweave.models.declaration import Count, Declared, named
 from sasweave.models.dispersity import Distribution
 from sasweave.models.structure import StructureFactor
-from sasweave.numerics.expressions import Value
+from sasweave.numerics.expressions import Column, Value
 
 _LINEAR = ("scale", "background")
+ALLOW_PYTHON = "SASWEAVE_ALLOW_PYTHON"
 D = TypeVar("D", bound=Declared)
 
 
@@ -108,6 +115,7 @@ class _Builder:
             "structure": lambda place: self.optional(place, StructureFactor),
             "dispersity": lambda place: self.each(place, Distribution),
             "parts": lambda place: self.each(place, Model),
+            "curves": lambda place: {k: self.path(entry) for k, entry in place.entries().items()},
         }
 
     def build(self, place: _Place, kind: type[D]) -> D:
@@ -123,7 +131,11 @@ class _Builder:
                 arguments[key] = self.quantity(entry, cls.quantities[key].holds)
             elif key in fields:
                 arguments[key] = self.readers[key](entry) if key in self.readers else entry.spec
-            elif not (renamed and entry.own is None):
+            elif renamed and entry.own is None:
+                continue
+            elif "parameters" in fields:
+                arguments.setdefault("parameters", {})[key] = self.quantity(entry, "one")
+            else:
                 choices = did_you_mean(key, [*fields, *(() if place.path else _LINEAR)])
                 raise InputError(f"{entry.key}: {cls.name} has no '{key}'. {choices}")
         with located(place.key):
@@ -131,7 +143,30 @@ class _Builder:
                 if key not in arguments and field.default is field.default_factory:  # both missing
                     meaning = f" ({cls.quantities[key].meaning})" if key in cls.quantities else ""
                     raise InputError(f"{cls.name} needs '{key}'{meaning}")
+            if cls is Function:
+                values = arguments.setdefault("parameters", {})
+                arguments["function"] = self.function(arguments["function"], values)
             return cls(**arguments)
+
+    def path(self, place: _Place) -> Path:
+        if not isinstance(place.spec, str):
+            raise InputError(f"{place.key} must be a file or folder in quotes, not {place.spec!r}")
+        return self.folder / place.spec
+
+    def function(self, text: object, values: dict[str, Value]) -> Callable[..., Any]:
+        """Return the function that `text` stands for. Named values that it uses join `values`."""
+        if not isinstance(text, str):
+            raise InputError("function must be an expression in q, or 'file.py:name', in quotes")
+        if python := re.fullmatch(r"(.+\.py):(\w+)", text):
+            return _python_function(self.folder / python[1], python[2])
+        known, used = {**self.parameters.named, **values, "q": Column(np.ones(1))}, {}
+        parse(text, known, lambda name: used.setdefault(name, known[name]))
+        if unused := sorted(values.keys() - used.keys()):
+            raise InputError(f"the function does not use '{unused[0]}'")
+        if used.pop("q", None) is None:
+            raise InputError("the function must be an expression in q")
+        values.update(used)
+        return _TextFunction(text)
 
     def optional(self, place: _Place, kind: type[Any]) -> Any:
         return None if place.spec == "none" else self.build(place, kind)
@@ -142,7 +177,7 @@ class _Builder:
         return {key: item for key, item in built.items() if item is not None}
 
     def quantity(self, place: _Place, holds: Count) -> Any:
-        if holds == "table":
+        if holds in ("table", "further keys"):
             return {key: self.quantity(entry, "one") for key, entry in place.entries().items()}
         if holds != "one" and isinstance(place.spec, list):
             return [self.value(spec, place, f"[{k}]") for k, spec in enumerate(place.spec)]
@@ -156,6 +191,37 @@ class _Builder:
             except InputError as error:
                 raise InputError(place.key + str(error).removeprefix(place.name)) from None
         return self.known[name]
+
+
+@dataclasses.dataclass(frozen=True)
+class _TextFunction:
+    """An expression in q, as a function that can be sent to other processes."""
+
+    text: str
+
+    @property
+    def __name__(self) -> str:
+        return self.text
+
+    def __call__(self, /, q: Value, **values: Value) -> Value:
+        known = {**values, "q": q}
+        return parse(self.text, known, known.__getitem__)
+
+
+def _python_function(file: Path, name: str) -> Callable[..., Any]:
+    if os.environ.get(ALLOW_PYTHON) != "1":
+        raise InputError(
+            f"this job asks to run the Python file {file}. If you trust that file, set the "
+            f"environment variable {ALLOW_PYTHON}=1"
+        )
+    try:
+        defined = runpy.run_path(str(file))
+    except Exception as error:
+        raise InputError(f"cannot run {file}: {type(error).__name__}: {error}") from error
+    functions: dict[str, Callable[..., Any]] = {k: v for k, v in defined.items() if callable(v)}
+    if name not in functions:
+        raise InputError(f"{file} has no function '{name}'. {did_you_mean(name, functions)}")
+    return functions[name]
 
 
 def _table(spec: Any, key: str) -> Mapping[str, Any]:

@@ -69,11 +69,6 @@ class Parameters:
         with located(name):
             return self._value(spec, name)
 
-    def formula(self, text: str, variables: Mapping[str, Value]) -> Value:
-        """Return the value of an expression that may use `variables` too."""
-        known = {**self.named, **variables}
-        return parse(text, known, known.__getitem__)
-
     def _look_up(self, name: str) -> Value:
         if name not in self.named:
             if name in self._open:

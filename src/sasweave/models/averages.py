@@ -13,7 +13,7 @@ from sasweave.models.grid import Grid
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.expressions import Expression, Loop, Value
 
-MAX_NODES = 5_000  # of one rule: q_max times the size may reach about 17,000
+MAX_NODES = 5_000  # of one rule: q_max times the size may reach about 19,000
 MAX_TERMS = 1_000_000_000  # nodes of all nested rules times points: seconds for one curve
 
 
@@ -69,7 +69,7 @@ def _order(grid: Grid, extent: Value) -> int:
     within a few times its cube root. Both rules are exact up to four times their nodes.
     """
     degree = grid.q_max * grid.bound(extent)
-    return node_count((degree + 3.5 * degree ** (1 / 3)) / 4 + 2, "orientations")
+    return node_count((degree + 6 * degree ** (1 / 3)) / 4 + 1.5, "orientations")
 
 
 def node_count(needed: float, what: str) -> int:

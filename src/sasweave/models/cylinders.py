@@ -106,7 +106,7 @@ class _Coaxial(Particle):
         else:
             # Only the radial factors depend on the azimuth, so only their products are averaged.
             widest = reduce(maximum, dict.fromkeys(radius for radius, _ in axial))
-            turn = azimuth(grid, 2 * widest * abs(self.axis_ratio - 1))
+            turn = azimuth(grid, 2 * widest * (abs(self.axis_ratio - 1) + 0.05))
             radial = [
                 jinc(across * ((a * turn.sin) ** 2 + (b * turn.cos) ** 2) ** 0.5)
                 for a, b in (self._semi_axes(*outline) for outline in axial)

@@ -18,7 +18,7 @@ from sasweave.numerics.expressions import Expression, Value, evaluate, variables
 from sasweave.parameters import Parameter
 
 Values: TypeAlias = "Value | Sequence[Value]"
-Count: TypeAlias = Literal["one", "list", "one or list", "table"]
+Count: TypeAlias = Literal["one", "list", "one or list", "table", "further keys"]
 MAX_ENTRIES = 200
 
 
@@ -65,7 +65,8 @@ def quantity(
     min, max
         Physical limits. Numbers outside them are errors, and a fit stays inside them.
     holds
-        Whether it takes one value, a list, either, or a table of named values.
+        Whether it takes one value, a list, either, or a table of named values. "further keys" is a
+        table whose entries stand beside the other fields in a job.
     example
         A value for the catalogue's job and for the common tests.
     span
@@ -105,25 +106,42 @@ class Declared:
     def __post_init__(self) -> None:
         for key, declared in self.quantities.items():
             given = getattr(self, key)
+            if given is None and declared.holds in ("table", "further keys"):
+                given = {}
             if given is not None or self.__dataclass_fields__[key].default is not None:
                 object.__setattr__(self, key, _tidied(key, given, declared.holds))
-        for path, value, _, low, high in Declared.slots(self):
+        for key, field in self.__dataclass_fields__.items():
+            if isinstance(field.default, bool) and not isinstance(getattr(self, key), bool):
+                raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}")
+        for path, value, _, low, high in self.own_slots():
             if not isinstance(value, Expression) and not low <= value <= high:
                 limit = f"at least {low:g}" if value < low else f"at most {high:g}"
                 raise InputError(f"{path} must be {limit}, not {value:g}")
 
-    def slots(self) -> Iterator[Slot]:
-        """Yield every place that may hold a parameter, those of inner models included."""
-        for key, (_, unit, low, high, *_) in self.quantities.items():
+    def own_slots(self) -> list[Slot]:
+        """Return the slots of the declared quantities."""
+        slots = []
+        for key, (_, unit, low, high, holds, *_) in self.quantities.items():
             value = getattr(self, key)
             if type(value) is tuple:
-                for k, item in enumerate(value):
-                    yield Slot(f"{key}[{k}]", item, unit, low, high)
+                slots += [Slot(f"{key}[{k}]", v, unit, low, high) for k, v in enumerate(value)]
             elif type(value) is dict:
-                for label, item in value.items():
-                    yield Slot(f"{key}.{label}", item, unit, low, high)
+                prefix = f"{key}." if holds == "table" else ""
+                slots += [Slot(f"{prefix}{k}", v, unit, low, high) for k, v in value.items()]
             elif value is not None:
-                yield Slot(key, value, unit, low, high)
+                slots.append(Slot(key, value, unit, low, high))
+        return slots
+
+    def slots(self) -> Iterator[Slot]:
+        """Yield every place that may hold a parameter, those of inner models included."""
+        yield from self.own_slots()
+        for key, value in self.__dict__.items():
+            if isinstance(value, Declared):
+                yield from value.slots_under(key)
+            elif type(value) is dict:
+                for label, inner in value.items():
+                    if isinstance(inner, Declared):
+                        yield from inner.slots_under(f"{key}.{label}")
 
     def slots_under(self, prefix: str) -> Iterator[Slot]:
         """Yield the slots as an outer model lists them."""
@@ -174,7 +192,9 @@ def declare(name: str = "") -> Callable[[type[D]], type[D]]:
     def decorate(cls: type[D]) -> type[D]:
         dataclasses.dataclass(frozen=True, eq=False)(cls)
         fields = sorted(dataclasses.fields(cls), key=lambda field: field.kw_only is True)
-        cls.quantities = {f.name: f.metadata["quantity"] for f in fields if f.metadata}
+        cls.quantities = {
+            f.name: f.metadata["quantity"] for f in fields if "quantity" in f.metadata
+        }
         if name:
             cls.name = name
             REGISTRY[name] = cls
@@ -217,7 +237,7 @@ def mapped(function: Callable[[Value], Value], values: Any) -> Any:
 
 def _tidied(key: str, given: Any, holds: Count) -> Any:
     """Return a field's values as floats and expressions, alone or in a tuple or dict."""
-    if holds == "table":
+    if holds in ("table", "further keys"):
         if not isinstance(given, Mapping):
             raise InputError(f"{key} must be a table of named values, not {given!r}")
         return {label: _checked(f"{key}.{label}", item) for label, item in given.items()}

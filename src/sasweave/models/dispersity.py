@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from sasweave.errors import InputError, did_you_mean
 from sasweave.models.averages import Average, gauss_legendre, node_count
 from sasweave.models.declaration import Declared, declare, quantity
+from sasweave.models.grid import Grid
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.expressions import Loop, Value, debye, exp, maximum
 
@@ -26,6 +29,10 @@ class Distribution(Declared, ABC):
     """A distribution of a size, by number of particles."""
 
     width: Value = quantity("standard deviation relative to the size", min=0, max=1, example=0.1)
+
+    def widest(self, grid: Grid) -> float:
+        """Return a bound on the width, with room for one that is close to zero to change."""
+        return min(grid.bound(self.width + 0.04) - 0.04, 1.0)
 
     @abstractmethod
     def rule(self, width: float, phase: float) -> tuple[Value, Average]:
@@ -87,6 +94,20 @@ class SchulzSizes(Distribution):
         # k (u + 1 - e^u) for u = width z, in a form that holds at zero width too
         exponent = loop.sample(-(nodes**2) / 2) * debye(-logarithm)
         return exp(logarithm), Average(loop, loop.sample(steps) * exp(exponent))
+
+
+def checked_dispersity(given: object, sizes: Collection[str]) -> dict[str, Distribution]:
+    """Return a model's `dispersity`, if it maps some of `sizes` to distributions."""
+    if not (
+        isinstance(given, Mapping) and all(isinstance(d, Distribution) for d in given.values())
+    ):
+        raise InputError(
+            "dispersity must map sizes to distributions, such as {'radius': SchulzSizes(0.1)}"
+        )
+    for key in given:
+        if key not in sizes:
+            raise InputError(f"dispersity: there is no size '{key}'. {did_you_mean(key, sizes)}")
+    return dict(given)
 
 
 def _graded(

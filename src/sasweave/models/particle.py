@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, field
 from typing import NamedTuple, Self
 
-from sasweave.errors import InputError, did_you_mean
+from sasweave.errors import InputError
 from sasweave.models.averages import MAX_TERMS, Average
-from sasweave.models.declaration import Slot, Values, declare, listed, mapped, quantity
-from sasweave.models.dispersity import Distribution
+from sasweave.models.declaration import Values, declare, listed, mapped, quantity
+from sasweave.models.dispersity import Distribution, checked_dispersity
 from sasweave.models.grid import Grid, Plan
 from sasweave.models.model import Model
 from sasweave.models.structure import StructureFactor
@@ -78,9 +78,17 @@ class Particle(Model):
         default=None,
         kw_only=True,
     )
-    dispersity: Mapping[str, Distribution] = field(default_factory=dict)
-    structure: StructureFactor | None = None
-    decoupling: bool = True
+    dispersity: Mapping[str, Distribution] = field(
+        default_factory=dict,
+        metadata={"meaning": "a size distribution for any size in A, or for 'size', which is all"},
+    )
+    structure: StructureFactor | None = field(
+        default=None, metadata={"meaning": "a structure factor"}
+    )
+    decoupling: bool = field(
+        default=True,
+        metadata={"meaning": "true gives <F²> + <F>² (S − 1), and false gives <F²> S"},
+    )
 
     @abstractmethod
     def form(self, grid: Grid, contrasts: Sequence[Value]) -> Form:
@@ -125,20 +133,8 @@ class Particle(Model):
     def _check_parts(self) -> None:
         if not isinstance(self.structure, StructureFactor | None):
             raise InputError("structure must be a structure factor, such as HardSpheres(0.2)")
-        if not isinstance(self.decoupling, bool):
-            raise InputError(f"decoupling must be true or false, not {self.decoupling!r}")
-        if not isinstance(self.dispersity, Mapping) or not all(
-            isinstance(item, Distribution) for item in self.dispersity.values()
-        ):
-            raise InputError(
-                "dispersity must map sizes to distributions, such as {'radius': SchulzSizes(0.1)}"
-            )
-        object.__setattr__(self, "dispersity", dict(self.dispersity))
-        for key in self.dispersity:
-            if key not in (known := ["size", *self._sizes(), *self._size_slots("size")]):
-                raise InputError(
-                    f"dispersity: there is no size '{key}'. {did_you_mean(key, known)}"
-                )
+        sizes = ["size", *self._sizes(), *self._size_slots("size")] if self.dispersity else []
+        object.__setattr__(self, "dispersity", checked_dispersity(self.dispersity, sizes))
 
     def _check_contrasts(self) -> None:
         if self.sld is not None and self.contrasts is not None:
@@ -163,13 +159,6 @@ class Particle(Model):
                     "these contrasts put the particle at its match point, where I(0) is zero and "
                     "cannot be the scale. Give sld and solvent_sld instead, or other start values"
                 )
-
-    def slots(self) -> Iterator[Slot]:
-        yield from super().slots()
-        for key, distribution in self.dispersity.items():
-            yield from distribution.slots_under(f"dispersity.{key}")
-        if self.structure:
-            yield from self.structure.slots_under("structure")
 
     def ordering(self) -> tuple[Value, ...]:
         return self.gaps() + (self.structure.ordering() if self.structure else ())
@@ -245,7 +234,7 @@ class Particle(Model):
         fields = self._sizes()
         return {
             slot.path: slot.value
-            for slot in super().slots()
+            for slot in self.own_slots()
             if (name := slot.path.partition("[")[0]) in fields and key in ("size", name, slot.path)
         }
 
@@ -262,11 +251,16 @@ class Particle(Model):
         shape, averages = self, []
         for key, distribution in self.dispersity.items():
             if distribution.width != 0:
-                phase = grid.q_max * grid.bound(self._extent(key))
-                factor, average = distribution.rule(min(grid.bound(distribution.width), 1), phase)
+                factor, average = distribution.rule(
+                    distribution.widest(grid), self.phase(grid, key)
+                )
                 shape = shape.resized(key, factor)
                 averages.append(average)
         return shape, averages
+
+    def phase(self, grid: Grid, key: str) -> float:
+        """Return the radians through which the intensity oscillates when these sizes double."""
+        return grid.q_max * grid.bound(self._extent(key))
 
     def resized(self, key: str, factor: Value) -> Self:
         """Return the shape with the sizes that a key of `dispersity` names times `factor`."""

@@ -139,7 +139,9 @@ class Ellipsoid(Particle):
 
     def form(self, grid: Grid, contrasts: Sequence[Value]) -> Form:
         axes = self._semi_axes()
-        angle = polar_angle(grid, 2 * reduce(maximum, [abs(a - c) for a, c in axes]))
+        # The last term leaves a nearly round particle room to change within one plan.
+        oval = reduce(maximum, [abs(a - c) for a, c in axes]) + 0.05 * axes[-1][0]
+        angle = polar_angle(grid, 2 * oval)
         radii = [((a * angle.sin) ** 2 + (c * angle.cos) ** 2) ** 0.5 for a, c in axes]
         form = _nested(grid.q, radii, [a**2 * c for a, c in axes], contrasts)
         return form._replace(over=[angle.average])

@@ -1,7 +1,7 @@
 """Formulas recorded as graphs, so that they can be evaluated fast and differentiated exactly.
 
 Arithmetic and NumPy functions (``np.sqrt``, ``np.exp``, ``np.sin``, ``np.maximum`` and so on) on an
-`Expression` give a new one; on plain numbers the functions here give plain numbers. An expression
+`Expression` give a new one; on numbers and arrays the functions here give the same. An expression
 is either one number or, if it involves a `Column`, one number for each point of a grid.
 """
 
@@ -196,7 +196,10 @@ def _linear(c: float, a: Expression, d: float, b: Value) -> Value:
 
 
 def _function(code: int, x: Value) -> Value:
-    return Operation(code, x, ONE) if isinstance(x, Expression) else float(op.ON_ARRAYS[code](x))
+    if isinstance(x, Expression):
+        return Operation(code, x, ONE)
+    value: float = op.ON_ARRAYS[code](x)
+    return value if np.ndim(x) else float(value)
 
 
 def exp(x: Value) -> Value:
@@ -236,7 +239,7 @@ def sphere(x: Value) -> Value:
 
 def debye(x: Value) -> Value:
     """Return 2 (exp(-x) + x - 1) / x^2, the intensity of a Gaussian chain."""
-    return 2 * (exp(-x) + x - 1) / x**2
+    return _function(op.DEBYE, x)
 
 
 def step(x: Value) -> Value:
@@ -284,6 +287,8 @@ _UFUNCS: dict[str, Callable[..., Value]] = {
     "sin": sin,
     "cos": cos,
     "tan": lambda x: sin(x) / cos(x),
+    "hypot": lambda x, y: (x**2 + y**2) ** 0.5,
+    "j1": lambda x: 0.5 * x * jinc(x),
     "maximum": maximum,
     "minimum": minimum,
 }
