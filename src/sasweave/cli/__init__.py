@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from sasweave.cli.run import run
+from sasweave.cli import inspect, models, new, report, run
 from sasweave.errors import InputError
 
 app = typer.Typer(
@@ -20,14 +20,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-
-for command in (run,):
+for command in (
+    run.run,
+    inspect.inspect,
+    new.new,
+    models.models,
+    run.compare,
+    new.convert,
+    report.report,
+):
     app.command()(command)
-
-
-@app.callback()
-def _options() -> None:
-    pass
 
 
 def main() -> None:

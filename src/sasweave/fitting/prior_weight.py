@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Scan:
         return self.mean(self.covariance + shifts[..., None] * shifts[..., None, :])
 
 
-def _columns(fits: Laplace, converged: Flags, replicates: int) -> list[Array]:
+def _columns(fits: Laplace, converged: Flags, replicates: int) -> list[Any]:
     """Return the arrays of a `Scan`, up to its score, from fits in replicate-major order."""
     columns = (
         fits.x,
@@ -80,19 +81,19 @@ def _fits(objective: Objective, start: Array, log_alpha: Array, *, chained: bool
     return _columns(Laplace(objective, minima.x, of, alpha), minima.converged, len(objective))
 
 
-def _scan(log_alpha: Array, columns: list[Array], density: Array) -> Scan:
+def _scan(log_alpha: Array, columns: list[Any], density: Array) -> Scan:
     """Return the scan whose alphas have the weights `density` before the evidence."""
     x, covariance, good, chi2, converged, score = columns
     probability = evidence_weights(np.where(density > 0, score, np.inf), axis=1) * density
     probability /= probability.sum(1, keepdims=True)
-    return Scan(log_alpha, x, covariance, good, chi2, converged > 0, score, probability)
+    return Scan(log_alpha, x, covariance, good, chi2, converged, score, probability)
 
 
 def fixed_scan(fits: Laplace, converged: Flags) -> Scan:
     """Return the scan of one value, from the minima already found there."""
-    x, covariance, good, chi2, _, score = _columns(fits, converged, len(fits.x))
+    x, covariance, good, chi2, done, score = _columns(fits, converged, len(fits.x))
     log_alpha, certain = np.log(fits.alpha[:1]), np.ones(score.shape)
-    return Scan(log_alpha, x, covariance, good, chi2, converged[:, None], score, certain)
+    return Scan(log_alpha, x, covariance, good, chi2, done, score, certain)
 
 
 def grid_scan(objective: Objective, start: Array, grid: AlphaGrid) -> Scan:
@@ -109,7 +110,7 @@ def capped_scan(objective: Objective, best: Array) -> Scan:
     count = int(objective.problem.unknowns.gaussian.sum())
     widest = min(0.5, math.sqrt(1 / count))
     log_alpha: Array = np.zeros(0)
-    columns: list[Array] = []
+    columns: list[Any] = []
     while True:
         growth = 1.4 ** np.arange(len(log_alpha) + _BLOCK - 1).clip(max=50)
         steps = np.minimum(growth * 0.3 / count, widest)

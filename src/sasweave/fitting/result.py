@@ -239,7 +239,7 @@ class FitResult(Result):
     def _rivals(self) -> tuple[Table, ...]:
         if not self.rivals:
             return ()
-        rows = [
+        rows: list[tuple[Cell, ...]] = [
             (name, estimate.value, *(rival.values[name] for rival in self.rivals))
             for name, estimate in self.parameters.items()
         ]

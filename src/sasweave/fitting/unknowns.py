@@ -55,7 +55,8 @@ class Unknowns:
         self.slots: dict[str, list[Slot]] = {}
         automatic: set[Value] = set()
         for name, dataset in datasets.items():
-            scale, background = dataset.scale, dataset.background
+            scale = dataset.model.default_scale() if dataset.scale is None else dataset.scale
+            background = dataset.background
             if scale is None:
                 automatic.add(scale := Uniform(0.0, start=0.0))
             if background is None:
