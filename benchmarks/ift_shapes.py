@@ -80,3 +80,34 @@ def measure(intensity, rng, *, noise, q=None, background=0.0):
     exact = intensity(q) + background
     sigma = noise * np.sqrt((np.abs(exact) + 0.03) * 0.02 / q)
     return Curve(q, exact + sigma * rng.standard_normal(len(q)), sigma)
+
+
+def hard_spheres(q, diameter, fraction):
+    """Return the Percus-Yevick structure factor, from its direct correlation function."""
+    a, b = (1 + 2 * fraction) ** 2, -6 * fraction * (1 + fraction / 2) ** 2
+    direct = (a + b * COSINES + fraction * a / 2 * COSINES**3) / (1 - fraction) ** 4
+    transform = np.sinc(np.outer(q, diameter * COSINES / np.pi)) @ (WEIGHTS * COSINES**2 * direct)
+    return 1 / (1 + 24 * fraction * transform)
+
+
+def repelling(shape, fraction, reach=1.0):
+    """Return the intensity of particles that keep `reach` times their dmax apart."""
+    return lambda q: shape.intensity(q) * hard_spheres(q, reach * shape.dmax, fraction)
+
+
+def aggregated(shape, excess, size):
+    """Return the intensity with loose clusters of `size` times Rg, adding `excess` to I(0)."""
+    return lambda q: shape.intensity(q) * (1 + excess / (1 + (q * size * shape.rg) ** 2 / 6) ** 2)
+
+
+def chain(rg):
+    """Return a Gaussian chain. It has no dmax; nearly all distances are under 4.5 Rg."""
+    return Shape(lambda q: 2 * (np.expm1(-(x := (q * rg) ** 2)) + x) / x**2, rg, 4.5 * rg)
+
+
+def dumbbell(radius, distance):
+    return Shape(
+        lambda q: _ball(q * radius) ** 2 * (1 + np.sinc(q * distance / np.pi)) / 2,
+        np.sqrt(0.6 * radius**2 + distance**2 / 4),
+        distance + 2 * radius,
+    )

@@ -14,13 +14,17 @@ from sasweave.numerics.arrays import Array
 from sasweave.numerics.evidence import evidence_weights
 from sasweave.numerics.truncation import keep_positive
 
-PRIORS = (Prior(3, 1, 2), Prior(3, 1, 1), GENERAL, Prior(2, 1, 3))
-"""For smooth particles that taper or end bluntly, for rough or thin ones, and for long tails."""
+PRIORS = (Prior(rise=1, taper=1), GENERAL, Prior(rise=1, taper=3), Prior(rise=0, taper=0))
+"""For solid particles, for rods and discs, for a p(r) with a long tail, and for thin shells."""
 
 POSITIVE_ODDS = 1000.0
 """How much the evidence for a p(r) without negative parts is favoured."""
 
 _NEGLIGIBLE = 12.0  # in minus twice the log evidence
+_WALL = 50.0  # the rise in cost from which dmax is taken to cut into the particle
+_FORCED = 400.0  # the cost of negative p(r) where it is forbidden, which keeps the search going
+# In ln dmax. The envelopes only approximate how a real p(r) ends, and halos can hide its tail.
+_END_BLUR, _END_BLUR_WITH_HALOS = 0.02, 0.06
 _LEVELS = (0.025, 0.5, 0.975)
 _NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / 200) for k in range(200)])
 
@@ -95,10 +99,10 @@ class _Explorer:
     """Solves where the evidence is, and remembers the forms that matter."""
 
     def __init__(
-        self, design: Design, halo: float, alpha: float | None, positive: bool | None
+        self, design: Design, like: Prior, alpha: float | None, positive: bool | None
     ) -> None:
         self.design, self.alpha, self.positive = design, alpha, positive
-        self.priors = [prior._replace(halo=halo) for prior in PRIORS]
+        self.priors = [prior._replace(halo=like.halo, hole=like.hole) for prior in PRIORS]
         self.costs: list[dict[float, float]] = [{} for _ in PRIORS]
         self.forms: list[tuple[int, float, Form]] = []
         self.lowest = math.inf
@@ -131,17 +135,17 @@ class _Explorer:
         """Walk both ways from `centre` until the evidence is negligible and falling."""
         self.visit(prior, centre)
         costs = self.costs[prior]
-        for end in (high, low):
+        for end, margin in ((high, _NEGLIGIBLE), (low, _WALL)):
             at, step = centre, 0.1
             while at != end:
                 last, at = at, min(at + step, end) if end == high else max(at - step, end)
                 self.visit(prior, at)
-                if costs[at] > max(costs[last], self.lowest + _NEGLIGIBLE):
+                if costs[at] > max(costs[last], self.lowest + margin):
                     break
                 step *= 1.3
 
     def refine(self) -> bool:
-        """Halve the steps in dmax that hide much of the posterior. Return whether there were any."""
+        """Halve any steps in dmax that hide much of the posterior; False if there are none."""
         profiles = [self.profile(prior) for prior in range(len(PRIORS))]
         total = sum(np.trapezoid(np.exp(-cost / 2), x) for x, cost in profiles)
         found = False
@@ -152,13 +156,33 @@ class _Explorer:
             beside = np.minimum(cost[1:], cost[:-1]) == cost.min()
             unseen = beside & (steps > 0.04) & (cost.min() < _NEGLIGIBLE)
             rough = mass * np.minimum(np.abs(np.diff(cost)), 4) > 0.35
-            for left in np.flatnonzero((steps > 0.01) & (unseen | rough | (mass > 0.4))):
+            # A sharp edge gives a peak about one Shannon channel wide, at the foot of the wall.
+            channel = self.design.channel / np.exp(x[1:])
+            foot = (cost[:-1] > _WALL) & (cost[1:] < _WALL) & (steps > channel / 2)
+            wanted = (unseen | rough | (mass > 0.4)) & (steps > np.minimum(0.01, channel / 4))
+            for left in np.flatnonzero(wanted | foot):
                 self.visit(prior, x[left] + steps[left] / 2)
                 found = True
         return found
 
+    def widths(self, prior: int) -> dict[float, float]:
+        """Return the stretch of ln dmax that each visited value stands for."""
+        x, _ = self.profile(prior)
+        steps = np.diff(x, prepend=x[0], append=x[-1])
+        return dict(zip(x.tolist(), (steps[1:] + steps[:-1]) / 2, strict=True))
 
-_FORCED = 400.0
+    def dmax(self) -> Summary:
+        """Return the posterior of dmax, interpolated between the visited values."""
+        visited = [at for costs in self.costs for at in costs]
+        width = _END_BLUR_WITH_HALOS if self.design.halos.size else _END_BLUR
+        fine = np.arange(min(visited) - 4 * width, max(visited) + 4 * width, width / 10)
+        density = np.zeros(len(fine))
+        for x, cost in map(self.profile, range(len(PRIORS))):
+            # The root of the excess cost is nearly straight on both flanks of a peak.
+            root = np.interp(fine, x, np.sqrt(cost - cost.min() + 1), left=np.inf, right=np.inf)
+            density += np.exp(-(root**2 + cost.min()) / 2)
+        blur = np.exp(-0.5 * np.linspace(-3.5, 3.5, 71) ** 2)
+        return Summary.of(np.exp(fine), np.convolve(density, blur, "same"))
 
 
 def average(
@@ -166,16 +190,16 @@ def average(
     start: float,
     *,
     lowest: float | None,
-    halo: float,
+    like: Prior,
     alpha: float | None,
     positive: bool | None,
 ) -> Posterior:
     """Return the posterior for dmax between `lowest` and the design's largest distance.
 
     The search begins at `start`; with `lowest` None, dmax is fixed there. Its prior is even in
-    ln dmax.
+    ln dmax. Every prior of p(r) takes its halos from `like`.
     """
-    explorer = _Explorer(design, halo, alpha, positive)
+    explorer = _Explorer(design, like, alpha, positive)
     centre = math.log(start)
     if lowest is None:
         for prior in range(len(PRIORS)):
@@ -188,17 +212,8 @@ def average(
             centre = min(explorer.costs[prior], key=explorer.costs[prior].__getitem__)
         while explorer.refine():
             pass
-        widths, values, masses = [], [], []
-        for prior in range(len(PRIORS)):
-            x, cost = explorer.profile(prior)
-            steps = np.diff(x, prepend=x[0], append=x[-1])
-            widths.append(dict(zip(x.tolist(), (steps[1:] + steps[:-1]) / 2, strict=True)))
-            fine = np.linspace(x[0], x[-1], 400)
-            # The root of the excess cost is nearly straight on both flanks of a peak.
-            root = np.interp(fine, x, np.sqrt(cost - cost.min() + 1))
-            values.append(np.exp(fine))
-            masses.append(np.exp(-(root**2 + cost.min()) / 2) * (fine[1] - fine[0]))
-        dmax = Summary.of(np.concatenate(values), np.concatenate(masses))
+        widths = [explorer.widths(prior) for prior in range(len(PRIORS))]
+        dmax = explorer.dmax()
     costs = [form.cost - 2 * math.log(widths[prior][at]) for prior, at, form in explorer.forms]
     weights = evidence_weights(np.array(costs))
     kept = np.flatnonzero(weights > 5e-4)

@@ -12,7 +12,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sasweave.curve_analysis.transform import Solution, best_of, largest_dmax, search
+from sasweave.curve_analysis.transform import Solution, best_of, is_smooth, largest_dmax, search
 from sasweave.data import Curve
 from sasweave.numerics.arrays import Array, Indices
 from sasweave.numerics.residuals import Runs, chi2_score, normal_tail, runs
@@ -22,6 +22,7 @@ SIGNIFICANCE = 0.003
 """The two-tailed probability of chi2 below which the error factor is significant."""
 
 LEAST_FACTOR = 1e-3
+_NOISELESS = 0.03  # error factor
 _FEWEST_FREE = 8  # degrees of freedom
 
 
@@ -96,7 +97,7 @@ def assess_and_search(curve: Curve) -> tuple[ErrorAssessment, list[Solution]]:
         best = best_of(solutions)
         residuals, hat = best.residuals(), best.hat_root()
         found = _outliers(best.design.curve.q, residuals, hat)
-        if not found.size or len(outliers) + len(found) > allowed:
+        if not found.size or is_smooth(residuals) or len(outliers) + len(found) > allowed:
             break
         outliers += rows[found].tolist()
         rows = np.delete(rows, found)
@@ -166,8 +167,9 @@ def _failure(
     points, good = len(curve), best.good_parameters
     if points - good < max(_FEWEST_FREE, 0.25 * points):
         return f"describing the curve takes {good:.0f} parameters, too many for {points} points"
-    if not residuals.any():
-        return "the curve has no noise"
+    factor = math.sqrt(residuals @ residuals / (points - good))
+    if factor < _NOISELESS:
+        return "the curve has next to no noise, as if it were calculated or smoothed"
     # Merged settings that disagree alternate when sorted by q, and run in the order of the file.
     orders = [order] if np.all(np.diff(order) == 1) else [order, np.arange(points)]
     for rows in orders:
@@ -181,8 +183,11 @@ def _failure(
             )
     if not significant:
         return None
-    if best.dmax >= largest_dmax(curve) and residuals @ residuals > points - good:
-        return "the curve has more Shannon channels than the model-free fit can describe"
+    if factor > 1:
+        # Fringes too fine for the points or for the fit look like noise as high as the signal.
+        signal = np.quantile(np.abs(curve.intensity) / curve.errors(), 0.95)
+        if best.dmax >= largest_dmax(curve) or good > points / 2 or factor > 0.3 * signal > 1:
+            return "the curve may have more Shannon channels than its points can resolve"
 
     starts = np.arange(blocks := min(max(points // 25, 3), 6)) * points // blocks
     chi2 = np.add.reduceat(residuals[order] ** 2, starts)

@@ -112,6 +112,10 @@ def _straight_range(
         return None
     high = np.flatnonzero(keep & (mean > 0.02 * np.median(mean[keep][:5])))
     keep[high[-1] + 1 :] = False
+    # Past a deep minimum, a fall is the flank of a later maximum and no Guinier region.
+    error, top = noise / np.sqrt(total), int(np.argmax(mean * keep))
+    lowest = np.minimum.accumulate((mean + 2 * error)[top:])
+    keep[top:] &= ~np.logical_or.accumulate((mean - 2 * error)[top:] > 2 * lowest)
     low_q, high_q = q[starts][keep], q[np.append(starts[1:], len(q)) - 1][keep]
     x, y, w = x[keep], np.log(mean[keep]), 1 / (signal[keep] ** -2 + _LAW_ACCURACY**2)
 
@@ -137,6 +141,10 @@ def _straight_range(
     )
     valid = (freedom > 0) & (high_q[last] * rg <= max_q_rg) & np.isfinite(score)
     valid &= (high_q[last] - low_q[first]) * rg > 0.25 * max_q_rg
+    valid &= chi2 - 3 * freedom < 0.03**2 * window[0]  # within 3 % of a line, noise aside
+    # A late range counts only if the curve goes on to fall: otherwise it is a sloping background.
+    falls = np.minimum.accumulate((mean + 2 * error)[::-1])[::-1][keep] < 0.3 * mean[keep]
+    valid &= (falls | (low_q < 2 * q[0]))[first]
     if not valid.any():
         return None
     best = np.argmax(np.where(valid, score, -np.inf))

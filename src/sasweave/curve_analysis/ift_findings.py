@@ -59,7 +59,7 @@ def _size(result: IftResult, *, shortened: bool) -> list[Finding]:
             f"{q.max():.3g} 1/Å was fitted."
         )
         findings.append(Finding("q_range_shortened", message))
-    if result.positive_probability < 0.5 and result.p.min() < -0.02 * np.abs(result.p).max():
+    if result.negative_parts:
         findings.append(
             Finding(
                 "negative_pr",
@@ -95,8 +95,8 @@ def _misfit(result: IftResult) -> list[Finding]:
 
 def _errors(result: IftResult, *, nominal: bool) -> list[Finding]:
     if nominal:
-        message = "The curve has no errors, so 1 % was assumed. The intervals rest on that."
-        return [Finding("no_errors", message, "Add standard errors as a third column.")]
+        remedy = "The intervals rest on that; add standard errors as a third column."
+        return [Finding("no_errors", result.errors.reason, remedy)]
     errors, findings = result.errors, []
     if errors.correction != 1:
         remedy = "The intervals here allow for that. Use the rescaled curve in other programs."
@@ -112,7 +112,7 @@ def _errors(result: IftResult, *, nominal: bool) -> list[Finding]:
 
 
 def assumptions_of(
-    result: IftResult, *, nominal: bool, dmax: float | None, alpha: float | None
+    result: IftResult, *, dmax: float | None, alpha: float | None
 ) -> dict[str, tuple[str, ...]]:
     """Return everything that was assumed, under headings."""
     curve = result.curve
@@ -131,7 +131,7 @@ def assumptions_of(
             f"The fit was smeared by {' and '.join(resolution)}."
             if resolution
             else "No resolution was given, so none was applied.",
-            "Errors of 1 % were assumed." if nominal else result.errors.reason,
+            result.errors.reason,
         ),
         "Transform": (
             "p(r) is smooth, and zero at r = 0 and beyond dmax. A flat background was fitted.",

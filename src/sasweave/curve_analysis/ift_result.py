@@ -49,12 +49,13 @@ class IftResult(Result):
         How many parameters the curve determines, and dmax (q_max - q_min) / pi.
     reduced_chi2
         Of the fitted rows, with the errors as given.
-    positive_probability
-        The probability that p(r) is nowhere negative.
+    positive_probability, negative_parts
+        The probability that p(r) is nowhere negative, and whether it clearly and notably is.
     interference
         Which effect between particles was separated from p(r), if any.
     errors, guinier, kratky, masses
         The error assessment and the first-look analyses; `kratky` is None without a Guinier fit.
+        The last two are of the particle alone, where `interference` was separated.
     """
 
     task: ClassVar[str] = "ift"
@@ -80,6 +81,7 @@ class IftResult(Result):
     shannon_channels: float
     reduced_chi2: float
     positive_probability: float
+    negative_parts: bool
     interference: Literal["aggregation", "repulsion"] | None
     errors: ErrorAssessment
     guinier: Guinier

@@ -17,11 +17,11 @@ from sasweave.curve_analysis.error_assessment import (
     assess_and_search,
     used_rows,
 )
-from sasweave.curve_analysis.guinier_fit import guinier, nominal_errors
+from sasweave.curve_analysis.guinier_fit import Guinier, guinier, nominal_errors
 from sasweave.curve_analysis.ift_findings import assumptions_of, findings_of
 from sasweave.curve_analysis.ift_result import IftResult
 from sasweave.curve_analysis.interference import separate, with_halos
-from sasweave.curve_analysis.invariants import kratky, masses
+from sasweave.curve_analysis.invariants import Masses, kratky, masses
 from sasweave.curve_analysis.transform import (
     MAX_CHANNELS,
     NO_HALOS,
@@ -32,6 +32,7 @@ from sasweave.curve_analysis.transform import (
     best_of,
     distances,
     halo_radii,
+    is_smooth,
     largest_dmax,
     search,
     smeared_basis,
@@ -75,9 +76,13 @@ def ift(
         curve = replace(curve, sigma=nominal_errors(curve.intensity))
     used = _rows_within(curve, q_range)
     errors, solutions = assess_and_search(replace(curve, masked=~used))
+    if nominal:
+        reason = "The curve has no errors, so 1 % of the intensity was assumed."
+        errors = replace(errors, reliable=False, correction=1.0, reason=reason)
     used[list(errors.outliers)] = False
+    kept = replace(curve, masked=~used)
 
-    trust_scatter = errors.reliable and not (nominal or curve.deconvolved)
+    trust_scatter = errors.reliable and not curve.deconvolved
     least_factor = LEAST_FACTOR if trust_scatter else 1.0
     if not trust_scatter and errors.factor < 1:
         solutions = search(curve.select(used), least_factor)
@@ -88,16 +93,24 @@ def ift(
             break
         used, solutions = lower, search(curve.select(lower), least_factor)
 
-    data = curve.select(used)
-    posterior = _posterior(data, solutions, least_factor, dmax, alpha, positive, interference)
-    first_look = replace(
-        curve, masked=~(used | (curve.q > data.q.max()) & _rows_within(curve, q_range))
-    )
-    result = _result(curve, used, posterior, errors, first_look)
+    fit = guinier(kept)
+    best, apart = best_of(solutions), None
+    if dmax is not None and _lacks_channels(best, dmax):
+        raise InputError(
+            f"dmax = {dmax:g} A is too large for {curve.name}, whose q starts at "
+            f"{curve.q[used].min():.3g} 1/A. Check its unit, or leave it to be estimated"
+        )
+    if interference:
+        apart = best_of([with_halos(best, hole=hole) for hole in (False, True)])
+    elif interference is None and dmax is None:
+        apart = separate(best, fit)
+    posterior = _posterior(solutions, apart, least_factor, dmax, alpha, positive)
+    result = _result(kept, used, posterior, errors, fit)
     return replace(
         result,
+        curve=curve,
         findings=findings_of(result, nominal=nominal, shortened=bool(used.sum() < whole_range)),
-        assumptions=assumptions_of(result, nominal=nominal, dmax=dmax, alpha=alpha),
+        assumptions=assumptions_of(result, dmax=dmax, alpha=alpha),
     )
 
 
@@ -118,31 +131,26 @@ def _rows_within(curve: Curve, q_range: tuple[float, float] | None) -> Flags:
 
 def _lacks_channels(best: Solution, dmax: float | None) -> bool:
     """Return whether the particle is too large to be described over the whole q range."""
-    channels = (dmax or 1.2 * best.dmax) * band_limit(best.design.curve) / np.pi
-    return channels > MAX_CHANNELS
+    curve = best.design.curve
+    if dmax is None:
+        residuals = best.residuals()
+        misfit = np.mean(residuals**2) > 4 and is_smooth(residuals)
+        dmax = max(1.1 * best.dmax, np.pi / curve.q.min() if misfit else 0)
+    return dmax * band_limit(curve) / np.pi > MAX_CHANNELS
 
 
 def _posterior(
-    data: Curve,
     solutions: list[Solution],
+    apart: Solution | None,
     least_factor: float,
     dmax: float | None,
     alpha: float | None,
     positive: bool | None,
-    interference: bool | None,
 ) -> Posterior:
-    """Choose between one particle and a particle with halos, and average around the best."""
-    best, apart = best_of(solutions), None
-    if interference:
-        apart = with_halos(best)
-    elif interference is None and dmax is None:
-        apart = separate(best)
+    """Average around the best of `solutions`, or around the particle with halos, `apart`."""
+    best = best_of(solutions)
+    data = best.design.curve
     if dmax is not None:
-        if _lacks_channels(best, dmax):
-            raise InputError(
-                f"dmax = {dmax:g} A is too large for {data.name}, whose q starts at "
-                f"{data.q.min():.3g} 1/A. Check its unit, or leave it to be estimated"
-            )
         start, lowest, top = dmax, None, dmax
     else:
         start = (apart or best).dmax
@@ -150,14 +158,14 @@ def _posterior(
         top = min(max(*near, start * STEP) * STEP, largest_dmax(data))
         lowest = min(max(min(near) / STEP**3, top / 16), start / STEP)
     r = distances(data, top, per_channel=2.5, fewest=120)
-    halos = halo_radii(data, 0.7 * (lowest or start)) if apart else NO_HALOS
+    halos = halo_radii(data, lowest or start) if apart else NO_HALOS
     design = Design.of(data, r, least_factor, halos)
-    halo = apart.prior.halo if apart else 0.0
-    return average(design, start, lowest=lowest, halo=halo, alpha=alpha, positive=positive)
+    like = (apart or best).prior
+    return average(design, start, lowest=lowest, like=like, alpha=alpha, positive=positive)
 
 
 def _result(
-    curve: Curve, used: Flags, posterior: Posterior, errors: ErrorAssessment, first_look: Curve
+    curve: Curve, used: Flags, posterior: Posterior, errors: ErrorAssessment, raw: Guinier
 ) -> IftResult:
     design, data = posterior.design, posterior.design.curve
     halos, r = len(design.halos), design.r
@@ -176,14 +184,19 @@ def _result(
     good = posterior.average(lambda form: form.solution.good_parameters)
     residuals = (data.intensity - fit[used]) / data.errors()
 
-    interference: Literal["aggregation", "repulsion"] | None = None
-    if halos:
-        low_q = np.argsort(curve.q[inside])[: 1 + inside.sum() // 100]
-        excess = (basis[low_q, :halos] @ mean[:halos]).sum()
-        interference = "aggregation" if excess > 0 else "repulsion"
-    end = halos + min(np.count_nonzero(sd[halos:]) + 2, len(r))
-    fit_of_guinier = guinier(first_look)
     leading = posterior.forms[int(posterior.weights.argmax())].solution
+    interference: Literal["aggregation", "repulsion"] | None = None
+    particle, particle_fit = curve, raw
+    if halos:
+        between = np.zeros(len(curve))
+        between[inside] = basis[:, :halos] @ mean[:halos]
+        interference = "repulsion" if leading.prior.hole else "aggregation"
+        particle = replace(curve, intensity=curve.intensity - between)
+        particle_fit = guinier(particle)
+    end = halos + min(np.count_nonzero(sd[halos:]) + 2, len(r))
+    positive_probability = posterior.average(lambda form: form.positive)
+    p = mean[halos:end]
+    mixed = bool(positive_probability < 0.5 and p.min() < -0.05 * np.abs(p).max())
     return IftResult(
         findings=(),
         assumptions={},
@@ -191,7 +204,7 @@ def _result(
         used=used,
         fit=fit,
         r=r[: end - halos],
-        p=mean[halos:end],
+        p=p,
         p_sd=sd[halos:end],
         rg=rg and rg.value,
         rg_sd=rg and rg.sd,
@@ -210,12 +223,15 @@ def _result(
         good_parameters=good,
         shannon_channels=posterior.dmax.value * float(np.ptp(data.q)) / np.pi,
         reduced_chi2=float(residuals @ residuals) / max(len(data) - good, 1),
-        positive_probability=posterior.average(lambda form: form.positive),
+        positive_probability=positive_probability,
+        negative_parts=mixed,
         interference=interference,
         errors=errors,
-        guinier=fit_of_guinier,
-        kratky=kratky(first_look, fit_of_guinier),
-        masses=masses(first_look, fit_of_guinier),
+        guinier=raw,
+        kratky=kratky(particle, particle_fit),
+        masses=Masses.not_available("p(r) has negative parts, so the contrast is not even")
+        if mixed
+        else masses(particle, particle_fit),
     )
 
 

@@ -28,24 +28,26 @@ STEP = 1.35
 """The ratio between values of dmax in the coarse search."""
 
 NO_HALOS: Array = np.zeros(0)
-_HALO_WIDTH = 0.18  # relative to its radius
+_HALO_WIDTH = 0.14  # relative to its radius
+_HOLE_RADII, _HOLE_SIZE = np.array([0.8, 1.1, 1.5]), 10.0  # relative to dmax, and to a halo
 _SPARE_MODES = 10
 _ALPHAS = np.exp(np.linspace(-32, 3, 44))  # relative to the largest eigenvalue
 
 
 class Prior(NamedTuple):
-    """p = x^rise (1 - x)^taper sum c_k sin(k pi x) / k^decay, with x = r / dmax and c_k alike.
+    """p = x^rise (1 - x)^taper sum c_k sin(k pi x) / k^2, with x = r / dmax and c_k alike.
 
-    `halo` is the prior size of each halo beyond dmax, relative to the particle's I(0).
+    `halo` is the prior size of each halo beyond dmax, relative to the particle's I(0), and
+    `hole` says that particles repel each other.
     """
 
-    decay: int
     rise: int
     taper: int
     halo: float = 0.0
+    hole: bool = False
 
 
-GENERAL = Prior(decay=2, rise=0, taper=1)
+GENERAL = Prior(rise=0, taper=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,8 @@ class Design:
         return cls(curve, r, halos, basis, data, flat, *products, height, least_factor)
 
     @cached_property
-    def _channel(self) -> float:
+    def channel(self) -> float:
+        """The width of a Shannon channel in r, pi / q_max."""
         return np.pi / band_limit(self.curve)
 
     def solve(self, dmax: float, prior: Prior, alpha: float | None = None) -> Solution:
@@ -118,28 +121,19 @@ class Design:
     def _modes(self, dmax: float, prior: Prior) -> Array:
         """Return the prior's independent components, shaped (halos + r below dmax, mode)."""
         x = self.r[: np.searchsorted(self.r, dmax)] / dmax
-        count = min(int(dmax / self._channel) + _SPARE_MODES, len(x) - 1)
+        count = min(int(dmax / self.channel) + _SPARE_MODES, len(x) - 1)
         waves = np.empty((count, len(x)), complex)
         waves[:] = np.exp(1j * np.pi * x)
         envelope = x**prior.rise * (1 - x) ** prior.taper
         envelope *= self.height / (4 * np.pi * dmax * envelope.mean())
-        decay = np.arange(1.0, count + 1) ** -prior.decay
+        decay = np.arange(1.0, count + 1) ** -2
         particle: Array = np.cumprod(waves, axis=0, out=waves).imag.T * decay * envelope[:, None]
         if not self.halos.size:
             return particle
-        sizes = (
-            prior.halo
-            * self.height
-            * np.clip((self.halos / dmax - FADE[0]) / FADE[1], 0, 1)
-            * (self.halos / dmax) ** FADE[2]
-        )
-        halos = np.diag(sizes)[:, sizes > 0]
+        halos = prior.halo * self.height * _halo_modes(self.halos / dmax, hole=prior.hole)
         modes = np.zeros(np.add(halos.shape, particle.shape))
         modes[: len(halos), count:], modes[len(halos) :, :count] = halos, particle
         return modes
-
-
-FADE = [0.7, 0.4, 0.5]
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,6 +194,21 @@ class Solution:
         return np.column_stack([columns, self.design.flat])
 
 
+def _halo_modes(ratio: Array, *, hole: bool) -> Array:
+    """Return the independent patterns of halos whose radii are `ratio` times dmax.
+
+    Each halo beyond the particle varies alone. Inside it, where they could mimic p(r), they vary
+    only together, as the soft-edged hole that a particle's neighbours keep out of.
+    """
+    sizes = np.clip((ratio - 0.7) / 0.4, 0, 1) * np.sqrt(ratio)
+    halos: Array = np.diag(sizes)[:, sizes > 0]
+    if not hole:
+        return halos
+    edge = np.minimum((ratio[:, None] - _HOLE_RADII) / 0.19, 50)
+    holes = ratio[:, None] ** 3 / (1 + np.exp(edge))
+    return np.column_stack([halos, _HOLE_SIZE * holes / holes.sum(0)])
+
+
 def best_of(solutions: list[Solution]) -> Solution:
     """Return the solution with the highest evidence."""
     return min(solutions, key=lambda solution: solution.cost)
@@ -212,24 +221,29 @@ def band_limit(curve: Curve) -> float:
 
 
 def halo_radii(curve: Curve, smallest: float) -> Array:
-    """Return overlapping halos from about `smallest` up to the largest that the curve can see."""
+    """Return overlapping halos for any dmax from `smallest` on, as far as the curve can see."""
     largest = max(2 * np.pi / curve.q.min(), 3 * smallest)
-    return np.exp(np.arange(math.log(smallest), math.log(largest), 1.2 * _HALO_WIDTH))
+    return np.exp(np.arange(math.log(0.35 * smallest), math.log(largest), 1.4 * _HALO_WIDTH))
 
 
 def smeared_basis(curve: Curve, r: Array, halos: Array) -> Array:
     """Return the matrix that turns halos and p(r) into what the instrument would measure."""
     operator = smearing(curve, r[-1])
-    q = curve.q if operator is None else operator.q
+    if operator is None:
+        return _basis(curve.q, r, halos)
+    seen = operator.q <= 1.5 * curve.q.max()
+    basis = np.zeros((len(seen), len(halos) + len(r)))
+    basis[seen] = _basis(operator.q[seen], r, halos)
+    return operator.apply(basis)
+
+
+def _basis(q: Array, r: Array, halos: Array) -> Array:
     basis = real_space_basis(q, r)
     if halos.size:
         x = np.outer(halos, q)
         shells = np.sin(x) / x * np.exp(-0.5 * np.minimum(_HALO_WIDTH * x, 10) ** 2)
         basis = np.concatenate([shells, basis.T]).T
-    if operator is None:
-        return basis
-    basis[q > 1.5 * curve.q.max()] = 0
-    return operator.apply(basis)
+    return basis
 
 
 def distances(curve: Curve, top: float, *, per_channel: float, fewest: int) -> Array:
@@ -258,11 +272,12 @@ def search(curve: Curve, least_factor: float) -> list[Solution]:
         beyond = len(solutions) - 1 - solutions.index(best)
         turned = beyond >= 2 and solutions[-1].cost > best.cost + 4
         # Far too small a dmax can be a local optimum, but leaves smooth residuals.
-        if dmax >= limit or (turned and (beyond >= 6 or not _is_smooth(best.residuals()))):
+        if dmax >= limit or (turned and (beyond >= 6 or not is_smooth(best.residuals()))):
             return solutions
         dmax = min(dmax * STEP, limit)
 
 
-def _is_smooth(residuals: Array) -> bool:
+def is_smooth(residuals: Array) -> bool:
+    """Return whether residuals, in the order of their curve, look like a misfit."""
     limit = max(0.2, 2 / math.sqrt(len(residuals)))
     return bool(residuals[1:] @ residuals[:-1] > limit * (residuals @ residuals))
