@@ -2,7 +2,7 @@
 
 from sasweave.curve_analysis.error_assessment import ErrorAssessment, assess_errors
 from sasweave.curve_analysis.guinier_fit import Guinier, guinier
-from sasweave.curve_analysis.ift_result import IftResult, ift_table
+from sasweave.curve_analysis.ift_result import IftResult, IftTable, ift_table
 from sasweave.curve_analysis.indirect_transform import ift
 from sasweave.curve_analysis.invariants import Estimate, Kratky, Masses, kratky, masses
 
@@ -11,6 +11,7 @@ __all__ = [
     "Estimate",
     "Guinier",
     "IftResult",
+    "IftTable",
     "Kratky",
     "Masses",
     "assess_errors",

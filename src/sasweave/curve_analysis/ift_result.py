@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Literal
 
@@ -10,6 +10,7 @@ from sasweave.curve_analysis.error_assessment import ErrorAssessment
 from sasweave.curve_analysis.guinier_fit import Guinier
 from sasweave.curve_analysis.invariants import Estimate, Kratky, Masses
 from sasweave.data import Curve
+from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array, Flags
 from sasweave.results import Result
 from sasweave.tables import Cell, Interval, Measured, Table
@@ -147,8 +148,25 @@ class IftResult(Result):
         }
 
 
-def ift_table(results: Iterable[IftResult]) -> Table:
-    """Return one table with a row for each curve."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class IftTable(Result):
+    """Many curves at a glance: a `table` with a row for each, and each one's ``to_dict()``."""
+
+    task: ClassVar[str] = "ift_table"
+    table: Table
+    curves: tuple[Mapping[str, Any], ...]
+
+    def tables(self) -> tuple[Table, ...]:
+        """Return the one table."""
+        return (self.table,)
+
+    def _summary(self) -> dict[str, Any]:
+        return {"curves": self.curves}
+
+
+def ift_table(results: Iterable[IftResult], *, findings: Iterable[Finding] = ()) -> IftTable:
+    """Gather results in one table. `findings` are about the set, such as files that failed."""
+    results = tuple(results)
     columns = (
         *("curve", "Rg (Å)", "Guinier Rg (Å)", "I(0)", "dmax (Å)", "dmax 95 % interval"),
         *("mass (kDa)", "good parameters", "error factor", "findings"),
@@ -168,7 +186,12 @@ def ift_table(results: Iterable[IftResult]) -> Table:
         )
         for result in results
     )
-    return Table("curves", "p(r) of each curve", columns, rows)
+    return IftTable(
+        findings=tuple(findings),
+        assumptions={"Transform": ("Each curve was analysed on its own, as its result states.",)},
+        table=Table("curves", "p(r) of each curve", columns, rows),
+        curves=tuple(result.to_dict() for result in results),
+    )
 
 
 _PROTEIN = "if a protein, by SAXS; good to about 10 %"
