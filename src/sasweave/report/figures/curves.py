@@ -11,7 +11,7 @@ import numpy as np
 from sasweave.data import Curve
 from sasweave.errors import InputError, did_you_mean
 from sasweave.numerics.arrays import Array
-from sasweave.report.drawing.chart import Axis, Chart, Panel, span, stacked
+from sasweave.report.drawing.chart import Axis, Chart, Limits, Panel, span, stacked
 from sasweave.report.drawing.marks import Line, Mark, Points, Rule
 from sasweave.report.drawing.palette import GREY, INK, MOST_DISTINCT, colours
 from sasweave.tables import SUPERSCRIPTS, unit_text
@@ -23,7 +23,7 @@ VIEWS: dict[View, str] = {
     "kratky": "Kratky",
     "linear": "linear",
 }
-Q_LABEL, I_LABEL = "q (Å⁻¹)", "I(q) (data units)"
+Q_LABEL = "q (Å⁻¹)"
 _T = TypeVar("_T")
 
 
@@ -34,6 +34,8 @@ class Shown:
     curve: Curve
     fitted: Array | None = None
     prior: Array | None = None
+    left_out: Curve | None = None
+    colour: str = ""
 
     def scaled(self, power: int, view: View) -> Shown:
         """Return it in order of q, times 10 to the `power` and, for the Kratky view, q squared."""
@@ -44,12 +46,14 @@ class Shown:
             None if values is None else factor * values[order]
             for values in (self.curve.sigma, self.fitted, self.prior)
         )
-        return Shown(Curve(q, factor * self.curve.intensity[order], sigma), fitted, prior)
+        left_out = self.left_out and Shown(self.left_out).scaled(power, view).curve
+        curve = Curve(q, factor * self.curve.intensity[order], sigma)
+        return Shown(curve, fitted, prior, left_out, self.colour)
 
     @property
     def signal(self) -> Array:
         """The intensities, each moved towards zero by as much as noise could explain."""
-        noise = 0 if self.curve.sigma is None else 3 * self.curve.sigma
+        noise = 3 * _noise(self.curve)
         return np.asarray(self.curve.intensity - np.clip(self.curve.intensity, -noise, noise))
 
 
@@ -74,21 +78,32 @@ def is_signed(intensity: Array, sigma: Array | None) -> bool:
     return bool(np.mean(intensity < (0 if sigma is None else -2 * sigma)) > 0.15)
 
 
-def curve_chart(title: str, curves: Mapping[str, Shown], view: View) -> Chart:
-    """Return curves in one panel, above the residuals of those that have a fit."""
+def curve_chart(
+    title: str,
+    curves: Mapping[str, Shown],
+    view: View,
+    *,
+    residuals: bool = True,
+    line: str = "fit", unit: str = "data units",,
+) -> Chart:
+    """Return curves in one panel, above their residuals. `line` names the fit in the legend."""
     if view not in VIEWS:
         raise InputError(f"there is no view '{view}'. {did_you_mean(str(view), VIEWS)}")
-    panel, notes = curve_panel(curves, view)
-    residuals = [
-        Points(s.curve.q, (s.curve.intensity - s.fitted) / s.curve.errors(), colour, size=2.5)
-        for s, colour in zip(curves.values(), colours(len(curves)), strict=True)
-        if s.fitted is not None
+    curves = {
+        name: replace(shown, colour=shown.colour or colour)
+        for (name, shown), colour in zip(curves.items(), colours(len(curves)), strict=True)
+    }
+    panel, notes = _curve_panel(curves, view, line, unit)
+    deviations = [
+        Points(s.curve.q, (s.curve.intensity - s.fitted) / s.curve.errors(), s.colour, size=2.5)
+        for s in curves.values()
+        if residuals and s.fitted is not None
     ]
-    groups = [[one] for one in residuals] if len(residuals) <= MOST_DISTINCT else [residuals]
-    height = 60 if len(groups) > 1 else 80
-    strips = [residual_panel(panel.x, group, height) for group in groups]
+    groups = [[one] for one in deviations] if len(deviations) <= MOST_DISTINCT else [deviations]
+    strips = [residual_panel(panel.x, group, 60 if len(groups) > 1 else 80) for group in groups]
     if strips:
         notes.append("Below, the residuals (data − fit)/σ.")
+    panel = replace(panel, height=(290 if strips else 378) + 20 * min(max(len(curves) - 3, 0), 20))
     return Chart(f"{title} ({VIEWS[view]})", " ".join(notes), stacked(panel, *strips))
 
 
@@ -98,7 +113,7 @@ def residual_panel(x: Axis, residuals: Sequence[Points], height: int = 80) -> Pa
     return Panel(x, Axis("Δ/σ", limits=(-reach, reach)), [*residuals, Rule(0, INK)], height=height)
 
 
-def curve_panel(curves: Mapping[str, Shown], view: View) -> tuple[Panel, list[str]]:
+def _curve_panel(curves: Mapping[str, Shown], view: View, line: str, unit: str) -> tuple[Panel, list[str]]:
     """Return a panel of curves, and sentences on how to read it."""
     signed = any(is_signed(shown.curve.intensity, shown.curve.sigma) for shown in curves.values())
     log = view in ("log", "log-log") and not signed
@@ -106,44 +121,62 @@ def curve_panel(curves: Mapping[str, Shown], view: View) -> tuple[Panel, list[st
     scaled = [s.scaled(power, view) for s, power in zip(curves.values(), powers, strict=True)]
     points: list[Mark] = []
     lines: list[Mark] = [] if log else [Rule(0)]
-    for name, shown, colour, power in zip(
-        curves, scaled, colours(len(curves)), powers, strict=True
-    ):
+    for name, shown, power in zip(curves, scaled, powers, strict=True):
         curve = shown.curve
         label = f"{name} ×10{str(power).translate(SUPERSCRIPTS)}" if power else name
-        dots = Points(curve.q, curve.intensity, colour, label, error=curve.sigma)
-        points += by_sign(dots) if log else [dots]
+        for part, colour, key in (
+            (shown.left_out, GREY, "not fitted"),
+            (curve, shown.colour, label),
+        ):
+            if part:
+                dots = Points(part.q, part.intensity, colour, key, error=part.sigma)
+                points += _by_sign(dots) if log else [dots]
         if shown.prior is not None:
             lines.append(Line(curve.q, shown.prior, GREY, "prior", dashed=True, framed=False))
         if shown.fitted is not None:
-            lines.append(Line(curve.q, shown.fitted, INK, "fit", framed=False))
+            lines.append(Line(curve.q, shown.fitted, INK, line, framed=False))
 
-    y = Axis("q² I(q) (Å⁻² × data units)" if view == "kratky" else I_LABEL, log=log)
-    everything = span(shown.curve.intensity for shown in scaled)
-    signal = span(
-        (values for s in scaled for values in (s.signal, s.fitted) if values is not None),
-        margin=0.3,
-    )
-    cut = (
-        not log
-        and any(s.signal.any() for s in scaled)
-        and np.ptp(everything) > 1.3 * np.ptp(signal)
-    )
-    if cut:
-        y = replace(y, limits=(max(everything[0], signal[0]), min(everything[1], signal[1])))
+    y = Axis(f"q² I(q) (Å⁻² × {unit})" if view == "kratky" else f"I(q) ({unit})", log=log)
+    limits, cut = (_log_limits(scaled), False) if log else _linear_limits(scaled)
     notes = {
         "Bars are one standard error.": True,
         "Curves are scaled for clarity, as the legend says.": any(powers),
-        "Rings are negative intensities, drawn at their absolute value.": len(points) > len(curves),
+        "Rings are negative intensities, drawn at their absolute value.": any(
+            (s.curve.intensity < 0).any() for s in scaled
+        ),
         "The intensity axis is linear, because much of the signal is negative.": signed
         and view in ("log", "log-log"),
         "The noisiest points lie outside the panel.": cut,
     }
-    panel = Panel(Axis(Q_LABEL, log=view == "log-log"), y, points + lines)
+    panel = Panel(Axis(Q_LABEL, log=view == "log-log"), replace(y, limits=limits), points + lines)
     return panel, [note for note, applies in notes.items() if applies]
 
 
-def by_sign(points: Points) -> list[Points]:
+def _log_limits(curves: Iterable[Shown]) -> Limits:
+    """Return a range that noise or a fit near zero does not stretch by decades."""
+    values = []
+    for shown in curves:
+        for curve in filter(None, (shown.curve, shown.left_out)):
+            values.append(np.maximum(np.abs(curve.intensity), 0.3 * _noise(curve)))
+        if shown.fitted is not None and shown.curve.sigma is not None:
+            values.append(np.maximum(shown.fitted, 0.05 * shown.curve.sigma))
+    return span(values, log=True)
+
+
+def _linear_limits(curves: Sequence[Shown]) -> tuple[Limits, bool]:
+    """Return a range in which noise does not dwarf the signal, and whether it cuts points off."""
+    everything = span(shown.curve.intensity for shown in curves)
+    signal = span((v for s in curves for v in (s.signal, s.fitted) if v is not None), margin=0.3)
+    if any(s.signal.any() for s in curves) and np.ptp(everything) > 1.3 * np.ptp(signal):
+        return (max(everything[0], signal[0]), min(everything[1], signal[1])), True
+    return everything, False
+
+
+def _noise(curve: Curve) -> Array | float:
+    return 0.0 if curve.sigma is None else curve.sigma
+
+
+def _by_sign(points: Points) -> list[Points]:
     """Return points for a log axis: dots where y is positive, and rings at -y where it is not."""
 
     def part(sign: int, label: str) -> Points:
@@ -160,8 +193,8 @@ def _offsets(curves: Iterable[Shown]) -> list[int]:
     powers: list[int] = []
     placed: list[tuple[Array, Array]] = []
     for shown in curves:
-        q, sigma = shown.curve.q, shown.curve.sigma
-        level = np.log10(np.abs(shown.signal) + (1e-300 if sigma is None else sigma))
+        q = shown.curve.q
+        level = np.log10(np.abs(shown.signal) + _noise(shown.curve) + 1e-300)
         gaps = [level - np.interp(q, *earlier, left=np.nan, right=np.nan) for earlier in placed]
         power = 0
         while any(np.mean(np.abs(gap + power) < 0.7) > 0.08 for gap in gaps):

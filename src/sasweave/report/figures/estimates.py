@@ -13,7 +13,7 @@ from sasweave.report.drawing.chart import NARROW, WIDE, Axis, Chart, Limits, Pan
 from sasweave.report.drawing.marks import Band, Image, Line, Mark, Points
 from sasweave.report.drawing.palette import BLUE, DIVERGING, GREY, RED, SKY
 from sasweave.report.figures.curves import chosen, labelled
-from sasweave.report.figures.histograms import DENSITY, histogram
+from sasweave.report.figures.distributions import DENSITY, histogram
 
 _MOST_IN_CORNER, _CHOSEN_FOR_CORNER = 8, 6
 _CONTOURS = {"68 %": 1.510, "95 %": 2.448}  # radii in standard deviations, in two dimensions
