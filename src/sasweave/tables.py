@@ -68,7 +68,8 @@ def cell_text(cell: Cell) -> str:
         case Interval(low, high):
             return " to ".join(rounded((low, high), (high - low) / 4))
         case float():
-            return f"{cell:.5g}"
+            text = f"{cell:.5g}"
+            return f"{float(text):.0f}" if 1e5 <= abs(float(text)) < 1e7 else text
         case _:
             return str(cell)
 

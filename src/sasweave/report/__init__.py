@@ -9,7 +9,8 @@ A command does this::
 
 Figures are always written as SVG, which needs no matplotlib; ``formats=("pdf", "png")`` adds
 others. `load_result` reopens ``result.h5``, and `figures` makes single figures from a result.
-Names are imported on first use.
+A run over many files writes each to a folder below, then its summary with
+``parts=["files/NAME", ...]``. Names are imported on first use.
 """
 
 import lazy_loader

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from sasweave.data import Curve
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.residuals import runs
 from sasweave.report.columns import column_text
-from sasweave.tables import Cell, Table
+from sasweave.tables import Cell, Interval, Measured, Table
+
+if TYPE_CHECKING:
+    from sasweave.curve_analysis import Guinier, IftResult, Masses
 
 _MOST_COLUMNS = 6
 
@@ -54,7 +58,7 @@ def curve_rows(curve: Curve) -> dict[str, Cell]:
         resolution.append(f"slit of {curve.slit_length:.3g} Å⁻¹")
     read = curve.source and curve.source.sha256 and PurePath(curve.source.path).name
     return {
-        "File": read or "none",
+        **({"File": read} if read else {}),
         "Points": len(curve),
         "q range (Å⁻¹)": f"{curve.q.min():.3g} to {curve.q.max():.3g}",
         "Smearing": " and ".join(resolution) or "none",
@@ -69,3 +73,35 @@ def fit_rows(kind: str, curve: Curve, fitted: Array, reduced_chi2: float) -> dic
         f"{kind}: longest run of one sign": signs.longest,
         f"{kind}: P of that run (CorMap)": float(f"{signs.longest_probability:.2g}"),
     }
+
+
+def guinier_rows(fit: Guinier, masses: Masses) -> dict[str, Cell]:
+    """Return a Guinier analysis with the volume and masses that rest on it."""
+    reach = Interval(*(q * fit.rg for q in fit.q_range)) if fit.q_range and fit.rg else None
+    estimates = {
+        "Porod volume (Å³)": masses.porod_volume,
+        "Mass from Porod volume (kDa, if a protein)": masses.mass_from_porod,
+        "Mass from correlation (kDa, if a protein)": masses.mass_from_correlation,
+    }
+    return {
+        "Guinier: Rg (Å)": _measured(fit.rg, fit.rg_sd),
+        "Guinier: I(0)": _measured(fit.i0, fit.i0_sd),
+        "Guinier: q Rg range": reach,
+        "Guinier: points": fit.points,
+        **{name: e.value and float(f"{e.value:.3g}") for name, e in estimates.items()},
+    }
+
+
+def size_rows(result: IftResult) -> dict[str, Cell]:
+    """Return the sizes that a curve gives without a model."""
+    return guinier_rows(result.guinier, result.masses) | {
+        "p(r): Rg (Å)": _measured(result.rg, result.rg_sd),
+        "p(r): I(0)": Measured(result.i0, result.i0_sd),
+        "p(r): dmax (Å)": float(f"{result.dmax:.3g}"),
+        "p(r): dmax, 95 % interval (Å)": Interval(*result.dmax_interval95),
+        "Shannon channels": round(result.shannon_channels, 1),
+    }
+
+
+def _measured(value: float | None, sd: float | None) -> Measured | None:
+    return None if value is None or sd is None else Measured(value, sd)

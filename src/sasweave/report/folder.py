@@ -24,6 +24,7 @@ Content = str | Callable[[Path], object]
 
 JOB = "job.toml"
 _LISTING = ".sasweave-files.json"
+_PART = "folder"  # in the list, in place of a checksum
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
@@ -60,15 +61,20 @@ def check_output(folder: str | os.PathLike[str]) -> None:
 
 
 def replace_files(
-    folder: Path, files: Mapping[str, Content], *, inputs: Collection[Path] = ()
+    folder: Path,
+    files: Mapping[str, Content],
+    *,
+    inputs: Collection[Path] = (),
+    parts: Collection[str] = (),
 ) -> tuple[str, ...]:
     """Make `files` the result in `folder`, and return a sentence on each clash of names.
 
     `inputs` and a user's ``job.toml`` stay as they are, and the new file takes another name. Any
-    other file of the user's that is in the way is renamed.
+    other file of the user's that is in the way is renamed. `parts` are folders below with results of
+    their own, which go when a later result no longer lists them.
     """
     check_output(folder)
-    for name in files:
+    for name in (*files, *parts):
         if not _inside(name):
             raise InputError(f"'{name}' must be a relative name inside the output folder")
     with _refusing(folder), _Moves() as moves:
@@ -78,13 +84,13 @@ def replace_files(
         for name, content in files.items():
             write_file(staged[name], content)
 
-        earlier = _earlier_files(folder)
+        earlier = _earlier_files(folder, parts)
         read = {path.resolve() for path in inputs}
         for n, path in enumerate(earlier):
             if read.isdisjoint({path.resolve(), path.resolve().parent} - {folder.resolve()}):
                 moves.move(path, staging / f"earlier-{n}")
 
-        notes, listing = [], {}
+        notes, listing = [], dict.fromkeys(parts, _PART)
         for name, path in staged.items():
             target, checksum = folder / name, _checksum(path)
             if target.is_file() and _same(target, path):
@@ -167,14 +173,22 @@ def _refusing(place: Path) -> Iterator[None]:
         ) from None
 
 
-def _earlier_files(folder: Path) -> list[Path]:
-    """Return the files of an earlier result that nobody has changed since."""
+def _earlier_files(folder: Path, parts_kept: Collection[str] = ()) -> list[Path]:
+    """Return the files of an earlier result and its parts that nobody has changed since."""
     try:
         listing = dict(json.loads((folder / _LISTING).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return []
-    paths = {folder / name: checksum for name, checksum in listing.items() if _inside(str(name))}
-    return [p for p, c in paths.items() if p.is_file() and not p.is_symlink() and _checksum(p) == c]
+    found = []
+    for name, checksum in listing.items():
+        path = folder / str(name)
+        if not _inside(str(name)) or path.is_symlink():
+            continue
+        if checksum == _PART and name not in parts_kept and (path / _LISTING).is_file():
+            found += [*_earlier_files(path), path / _LISTING]
+        elif path.is_file() and _checksum(path) == checksum:
+            found.append(path)
+    return found
 
 
 def _inside(name: str) -> bool:

@@ -12,12 +12,10 @@ from pathlib import Path
 
 from sasweave.report.drawing.chart import Chart, check_formats
 from sasweave.report.folder import JOB, Content, check_output, replace_files
-from sasweave.report.page import page_text
+from sasweave.report.page import REPORT, page_text
 from sasweave.report.storage import STORED, Record, read_record, sources, stored_file, write_record
 from sasweave.report.tasks import contents_of
 from sasweave.results import Result
-
-_REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ def write_results(
     job_text: str | None = None,
     extra_files: Mapping[str, str] | None = None,
     formats: Iterable[str] = (),
+    parts: Iterable[str] = (),
 ) -> Output:
     """Write ``report.html``, ``result.json``, ``result.h5``, tables, figures and column files.
 
@@ -51,13 +50,16 @@ def write_results(
         Further files: their text by their name in the folder.
     formats
         ``"pdf"`` or ``"png"`` to have the figures in these as well as in SVG.
+    parts
+        Folders below `folder`, such as ``"files/run1"``, to which the results that this one sums
+        up were written. The report links to them, and a later result clears those it lacks.
 
     Raises
     ------
     InputError
         If the folder cannot be written to, or a format is unknown.
     """
-    record = Record(result, job_text, extra_files or {})
+    record = Record(result, job_text, extra_files or {}, tuple(parts))
     return _write(record, Path(folder), partial(write_record, record), formats)
 
 
@@ -102,6 +104,6 @@ def _write(record: Record, folder: Path, stored: Content, formats: Iterable[str]
         drawings[key] = files[f"figures/{key}.svg"] = chart.to_svg(f"figure{len(drawings)}")
         files |= {f"figures/{key}.{kind}": chart.write for kind in formats if kind != "svg"}
     files |= record.extra_files
-    files[_REPORT] = page_text(record, contents, drawings, list(files))
+    files[REPORT] = page_text(record, contents, drawings, list(files))
     inputs = {Path(source.path) for source in sources(result) if source.sha256}
-    return Output(folder / _REPORT, replace_files(folder, files, inputs=inputs))
+    return Output(folder / REPORT, replace_files(folder, files, inputs=inputs, parts=record.parts))

@@ -12,6 +12,7 @@ from sasweave.findings import Finding
 from sasweave.report.storage import Record
 from sasweave.report.tasks import Contents
 
+REPORT = "report.html"
 _LEADING_TABLES = 3
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
@@ -37,6 +38,12 @@ def page_text(
         "Results": _side_by_side(tables[:_LEADING_TABLES]),
         "Figures": _side_by_side(figures),
         "Details": _side_by_side(tables[_LEADING_TABLES:]),
+        "Reports": _list(
+            (_link(f"{part}/{REPORT}", PurePosixPath(part).name) for part in record.parts),
+            "reports",
+        )
+        if record.parts
+        else "",
         "Assumptions": "".join(
             _element("h3", heading) + _list(map(escape, sentences))
             for heading, sentences in (*result.assumptions.items(), ("Software", software))

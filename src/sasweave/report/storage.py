@@ -36,6 +36,7 @@ class Record:
     result: Result
     job_text: str | None = None
     extra_files: Mapping[str, str] = field(default_factory=dict)
+    parts: tuple[str, ...] = ()
     version: str = field(default_factory=partial(metadata.version, "sasweave"))
 
 
@@ -69,6 +70,7 @@ def write_record(record: Record, path: Path) -> None:
     structure = {
         "result": encoder.encode(record.result, "result"),
         "extra_files": dict(record.extra_files),
+        "parts": record.parts,
     }
     with h5py.File(path, "w", locking=False) as file:
         file.attrs.update(
@@ -102,7 +104,8 @@ def read_record(path: Path) -> Record:
                 kind = _result_class(file.attrs["result_class"])
                 result = _decode(structure["result"], kind, cache(lambda place: file[place][()]))
                 job_text = file["job"].asstr()[()] if "job" in file else None
-                return Record(result, job_text, structure["extra_files"], version)
+                parts = tuple(structure["parts"])
+                return Record(result, job_text, structure["extra_files"], parts, version)
         except InputError:
             raise
         except (OSError, LookupError, ValueError, TypeError, AttributeError, ImportError) as error:

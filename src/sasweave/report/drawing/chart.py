@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sasweave.errors import InputError, did_you_mean
-from sasweave.report.drawing.marks import Band, Image, Keyed, Line, Mark, Points, Rule, Span
+from sasweave.report.drawing.marks import Band, Image, Keyed, Line, Mark, Rule, Span
 from sasweave.report.folder import replace_file
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Panel:
         if axis.names:
             ends = -0.5, len(axis.names) - 0.5
             return ends[::-1] if direction else ends  # names read downwards
-        values = (_extent(mark, self.y.log)[direction] for mark in self.marks)
+        values = (_extent(mark)[direction] for mark in self.marks)
         margin = 0 if any(isinstance(mark, Image) for mark in self.marks) else 0.04
         return span(values, log=axis.log, margin=margin)
 
@@ -180,7 +180,7 @@ def span(values: Iterable[ArrayLike], *, log: bool = False, margin: float = 0.04
     return (10 ** (low - pad), 10 ** (high + pad)) if log else (low - pad, high + pad)
 
 
-def _extent(mark: Mark, log_y: bool) -> tuple[ArrayLike, ArrayLike]:
+def _extent(mark: Mark) -> tuple[ArrayLike, ArrayLike]:
     """Return the values of x and of y that a mark wants to have in view."""
     match mark:
         case Rule(at):
@@ -188,11 +188,8 @@ def _extent(mark: Mark, log_y: bool) -> tuple[ArrayLike, ArrayLike]:
         case Span(low, high):
             return (low, high), ()
         case Band():
-            return mark.x, (mark.high if log_y else (mark.low, mark.high)) if mark.framed else ()
+            return mark.x, (mark.low, mark.high)
         case Line(framed=False):
             return mark.x, ()
-        case Points(error=np.ndarray() as error) if log_y:
-            # Noise that happens to come near zero would stretch the axis by decades.
-            return mark.x, np.maximum(mark.y, 0.3 * error)
         case _:
             return mark.x, mark.y

@@ -55,8 +55,6 @@ class Band:
     high: Array
     colour: str = INK
     label: str = ""
-    _: KW_ONLY
-    framed: bool = True
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,3 +37,12 @@ def ordered_colours(count: int) -> tuple[str, ...]:
 def colours(count: int) -> tuple[str, ...]:
     """Return a colour for each of `count` curves."""
     return _DISTINCT[:count] if count <= MOST_DISTINCT else ordered_colours(count)
+
+
+def in_groups(names: Sequence[str]) -> dict[str, list[str]]:
+    """Split names evenly into groups that each have distinct colours, by a suffix for each."""
+    groups = np.array_split(range(len(names)), math.ceil(len(names) / MOST_DISTINCT))
+    return {
+        f"-{number}" if len(groups) > 1 else "": [names[n] for n in group]
+        for number, group in enumerate(groups, 1)
+    }

@@ -28,7 +28,8 @@ def svg_text(chart: Chart, key: str) -> str:
     columns = [[panel for panel in column if panel] for column in zip(*chart.rows, strict=True)]
     lefts = [max(_left_margin(p, upright[id(p)]) for p in column) for column in columns]
     rights = [_COLOUR_BAR * any(map(_images, column)) for column in columns]
-    width = round((chart.width - sum(lefts) - sum(rights) - 2 * _GAP) / len(columns))
+    rights[-1] = max(rights[-1], _LINE)  # for half of the last tick's label
+    width = round((chart.width - sum(lefts) - sum(rights) - _GAP / 2) / len(columns))
     starts = np.cumsum(lefts) + np.cumsum([0, *(width + right for right in rights[:-1])])
 
     parts, top = _legend(chart.legend(), lefts[0], chart.width)

@@ -15,6 +15,12 @@ from sasweave.tables import Table, unit_text
 _TASKS = {
     "fit": "fitting.fit_contents",
     "compare": "fitting.comparison_contents",
+    "ift": "single_curve.ift_contents",
+    "deconvolve": "deconvolution.deconvolution_contents",
+    "study": "studies.study_contents",
+    "plan": "studies.plan_contents",
+    "ift_table": "many_files.many_files_contents",
+    "summary": "many_files.many_files_contents",
 }
 
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 
-import numpy as np
-
 from sasweave.fitting.comparison import Comparison
-from sasweave.fitting.result import DatasetFit, FitResult
+from sasweave.fitting.result import FitResult
 from sasweave.report import figures
-from sasweave.report.columns import column_text
+from sasweave.report.columns import column_text, fit_text
 from sasweave.report.deposition import curve_rows, fit_rows, reporting_table, sasbdb_files
 from sasweave.report.drawing.chart import Chart
-from sasweave.report.drawing.palette import MOST_DISTINCT
+from sasweave.report.drawing.palette import in_groups
 from sasweave.report.folder import Content, file_names
 from sasweave.report.netcdf import write_draws
 from sasweave.report.tasks import Contents, counted
@@ -47,12 +44,11 @@ def comparison_contents(result: Comparison) -> Contents:
 
 
 def _figures(result: FitResult) -> dict[str, Chart]:
-    names, charts = list(result.datasets), {}
-    groups = np.array_split(range(len(names)), math.ceil(len(names) / MOST_DISTINCT))
-    for view in ("log-log", "log", "kratky"):
-        for number, group in enumerate(groups, 1):
-            key = f"fit-{view}-{number}" if len(groups) > 1 else f"fit-{view}"
-            charts[key] = figures.fit(result, view=view, datasets=[names[n] for n in group])
+    charts = {
+        f"fit-{view}{suffix}": figures.fit(result, view=view, datasets=names)
+        for suffix, names in in_groups(list(result.datasets)).items()
+        for view in ("log-log", "log", "kratky")
+    }
     if len(result.evidence.log10_alpha) > 1:
         charts["evidence"] = figures.evidence(result)
     if result.parameters:
@@ -67,7 +63,12 @@ def _files(result: FitResult) -> dict[str, Content]:
     files: dict[str, Content] = {}
     for name, stem in file_names(result.datasets).items():
         dataset = result.datasets[name]
-        files[f"fits/{stem}.dat"] = _columns(dataset)
+        files[f"fits/{stem}.dat"] = fit_text(
+            f"sigma includes the error factor {dataset.error_factor}",
+            dataset.curve,
+            dataset.fitted,
+            prior=dataset.prior,
+        )
         files |= sasbdb_files(stem, dataset.curve, dataset.fitted, dataset.reduced_chi2)
     rows = zip(map(spreadsheet_text, result.parameters), result.covariance.tolist(), strict=True)
     files["covariance.csv"] = csv_text(
@@ -77,17 +78,3 @@ def _files(result: FitResult) -> dict[str, Content]:
     if result.posterior:
         files["posterior.nc"] = partial(write_draws, result.posterior.draws)
     return files
-
-
-def _columns(dataset: DatasetFit) -> str:
-    curve = dataset.curve
-    columns = {
-        "q(1/A)": curve.q,
-        "I": curve.intensity,
-        "sigma": curve.errors(),
-        "fitted": dataset.fitted,
-        "prior": dataset.prior,
-        "residual": dataset.residuals,
-    }
-    title = f"Chi^2 = {dataset.chi2}; sigma includes the error factor {dataset.error_factor}"
-    return column_text(title, columns)

@@ -1,0 +1,56 @@
+"""The output of an indirect Fourier transform."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from sasweave.curve_analysis.ift_result import IftResult
+from sasweave.io import write
+from sasweave.report import figures
+from sasweave.report.columns import column_text, fit_text
+from sasweave.report.deposition import (
+    curve_rows,
+    fit_rows,
+    reporting_table,
+    sasbdb_files,
+    size_rows,
+)
+from sasweave.report.folder import Content, file_names
+from sasweave.report.gnom import gnom_text
+from sasweave.report.tasks import Contents
+from sasweave.tables import Measured, cell_text
+
+
+def ift_contents(result: IftResult) -> Contents:
+    """Return the output of a transform."""
+    curve, fitted = result.curve.select(result.used), result.fit[result.used]
+    rg = (
+        "not available"
+        if result.rg is None
+        else f"{cell_text(Measured(result.rg, result.rg_sd or 0))} Å"
+    )
+    summary = f"Rg is {rg} and dmax is {result.dmax:.0f} Å. {result.errors.reason}"
+    reporting = (
+        curve_rows(curve) | size_rows(result) | fit_rows("p(r)", curve, fitted, result.reduced_chi2)
+    )
+
+    charts = {"fit-log": figures.transform_fit(result), "pr": figures.pair_distances(result)}
+    if result.guinier.rg is not None:
+        charts["guinier"] = figures.guinier(result)
+    if result.kratky is not None:
+        charts["kratky"] = figures.dimensionless_kratky(result)
+    charts["fit-log-log"] = figures.transform_fit(result, view="log-log")
+
+    stem, out = file_names([curve.name])[curve.name], gnom_text(result)
+    columns = {"r(A)": result.r, "p(r)": result.p, "sd": result.p_sd}
+    files: dict[str, Content] = {
+        "pr.dat": column_text("I(0) is 4 pi times the integral of p(r)", columns),
+        "pr.out": out,
+        "fit.dat": fit_text("sigma is as given", curve, fitted),
+        **sasbdb_files(stem, curve, fitted, result.reduced_chi2),
+        f"sasbdb/{stem}.out": out,
+    }
+    if result.errors.correction != 1:
+        files["rescaled.dat"] = partial(write, result.errors.rescaled(result.curve))
+    table = reporting_table({curve.name: reporting})
+    return Contents(f"p(r) of {curve.name}", summary, (table,), charts, files)
