@@ -1,1 +1,8 @@
-"""Simulated data, replicate fits and experiment planning."""
+"""Simulated data, simulation studies and experiment planning.
+
+The public names are listed in ``__init__.pyi`` and imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
