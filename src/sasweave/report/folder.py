@@ -70,8 +70,8 @@ def replace_files(
     """Make `files` the result in `folder`, and return a sentence on each clash of names.
 
     `inputs` and a user's ``job.toml`` stay as they are, and the new file takes another name. Any
-    other file of the user's that is in the way is renamed. `parts` are folders below with results of
-    their own, which go when a later result no longer lists them.
+    other file of the user's that is in the way is renamed. `parts` are folders below, with results
+    of their own that go when a later result no longer lists them.
     """
     check_output(folder)
     for name in (*files, *parts):

@@ -84,7 +84,8 @@ def curve_chart(
     view: View,
     *,
     residuals: bool = True,
-    line: str = "fit", unit: str = "data units",,
+    line: str = "fit",
+    unit: str = "data units",
 ) -> Chart:
     """Return curves in one panel, above their residuals. `line` names the fit in the legend."""
     if view not in VIEWS:
@@ -113,7 +114,9 @@ def residual_panel(x: Axis, residuals: Sequence[Points], height: int = 80) -> Pa
     return Panel(x, Axis("Δ/σ", limits=(-reach, reach)), [*residuals, Rule(0, INK)], height=height)
 
 
-def _curve_panel(curves: Mapping[str, Shown], view: View, line: str, unit: str) -> tuple[Panel, list[str]]:
+def _curve_panel(
+    curves: Mapping[str, Shown], view: View, line: str, unit: str
+) -> tuple[Panel, list[str]]:
     """Return a panel of curves, and sentences on how to read it."""
     signed = any(is_signed(shown.curve.intensity, shown.curve.sigma) for shown in curves.values())
     log = view in ("log", "log-log") and not signed
