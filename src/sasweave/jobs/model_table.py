@@ -159,7 +159,8 @@ class _Builder:
             raise InputError("function must be an expression in q, or 'file.py:name', in quotes")
         if python := re.fullmatch(r"(.+\.py):(\w+)", text):
             return _python_function(self.folder / python[1], python[2])
-        known, used = {**self.parameters.named, **values, "q": Column(np.ones(1))}, {}
+        known = {**self.parameters.named, **values, "q": Column(np.ones(1))}
+        used: dict[str, Value] = {}
         parse(text, known, lambda name: used.setdefault(name, known[name]))
         if unused := sorted(values.keys() - used.keys()):
             raise InputError(f"the function does not use '{unused[0]}'")

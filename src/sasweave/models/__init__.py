@@ -1,5 +1,6 @@
 """Scattering models. Every parameter takes a number, a prior or an expression."""
 
+from sasweave.models.averages import azimuth, polar_angle
 from sasweave.models.contrast import (
     molar_mass,
     molecular_volume,
@@ -11,9 +12,11 @@ from sasweave.models.contrast import (
 )
 from sasweave.models.custom import Function, Sasmodel
 from sasweave.models.cylinders import CoreShellCylinder, Cylinder, StackedCylinders
+from sasweave.models.declaration import declare, distance, quantity
 from sasweave.models.dispersity import GaussianSizes, LogNormalSizes, SchulzSizes
 from sasweave.models.mixtures import Ensemble, Sum
 from sasweave.models.model import Model
+from sasweave.models.particle import Form, Particle
 from sasweave.models.polymers import GaussianChain, PowerLaw
 from sasweave.models.spheres import CoreShell, Ellipsoid, Multishell, Raspberry, Sphere
 from sasweave.models.structure import HardSpheres, StickySpheres
@@ -25,6 +28,7 @@ __all__ = [
     "Cylinder",
     "Ellipsoid",
     "Ensemble",
+    "Form",
     "Function",
     "GaussianChain",
     "GaussianSizes",
@@ -32,6 +36,7 @@ __all__ = [
     "LogNormalSizes",
     "Model",
     "Multishell",
+    "Particle",
     "PowerLaw",
     "Raspberry",
     "Sasmodel",
@@ -40,12 +45,17 @@ __all__ = [
     "StackedCylinders",
     "StickySpheres",
     "Sum",
+    "azimuth",
     "debye",
+    "declare",
+    "distance",
     "jinc",
     "molar_mass",
     "molecular_volume",
     "neutron_length",
     "neutron_sld",
+    "polar_angle",
+    "quantity",
     "sinc",
     "sphere",
     "water_sld",

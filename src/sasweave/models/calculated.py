@@ -56,7 +56,7 @@ class Member:
     def size(self) -> float:
         """A generous diameter: 5 over the last q before I has changed by a third, or 4.5 Rg."""
         changed = np.abs(self.intensity / self.intensity[0] - 1) > 1 / 3
-        return 5 / float(self.q[max(np.argmax(changed) - 1, 1) if changed.any() else -1])
+        return 5 / float(self.q[max(int(np.argmax(changed)) - 1, 1) if changed.any() else -1])
 
     def on(self, grid: Grid) -> Array:
         """Return the intensity on a grid. Smearing may look a little beyond the data's ends."""

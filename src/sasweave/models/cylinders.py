@@ -266,7 +266,8 @@ class StackedCylinders(_Coaxial):
 
         def add(contrast: Value, radius: Value, length: Value, rim: Value, centre: Value) -> None:
             if radius != 0 or rim != 0:
-                merged[key] = merged.get(key := (radius, length, rim, centre), 0.0) + contrast
+                key = radius, length, rim, centre
+                merged[key] = merged.get(key, 0.0) + contrast
 
         for sign, k, length, centre in slabs:
             add(sign * contrasts[k], radii[k], length, 0.0, centre)

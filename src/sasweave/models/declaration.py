@@ -223,7 +223,7 @@ def listed(values: Values | None) -> tuple[Value, ...]:
     """Return a field that holds one value, a list or nothing, as a tuple."""
     if values is None:
         return ()
-    return tuple(values) if isinstance(values, tuple | list) else (values,)  # type: ignore[arg-type]
+    return tuple(values) if isinstance(values, Sequence) else (values,)
 
 
 def mapped(function: Callable[[Value], Value], values: Any) -> Any:
@@ -241,7 +241,8 @@ def _tidied(key: str, given: Any, holds: Count) -> Any:
         if not isinstance(given, Mapping):
             raise InputError(f"{key} must be a table of named values, not {given!r}")
         return {label: _checked(f"{key}.{label}", item) for label, item in given.items()}
-    if holds != "one" and (isinstance(given, list | tuple) or getattr(given, "ndim", 0)):
+    given = given.tolist() if isinstance(given, np.ndarray) else given
+    if holds != "one" and isinstance(given, list | tuple):
         if not 0 < len(given) <= MAX_ENTRIES:
             raise InputError(f"{key} must have 1 to {MAX_ENTRIES} entries, not {len(given)}")
         return tuple(_checked(f"{key}[{k}]", item) for k, item in enumerate(given))

@@ -148,10 +148,19 @@ class Particle(Model):
             raise InputError(
                 f"{key} {found}; give {len(regions)}, one for each of: {', '.join(regions)}"
             )
-        volume = self.volume()
+        try:
+            volume = self.volume()
+        except OverflowError:
+            volume = math.inf
         if not (isinstance(volume, float) and 0 < volume < math.inf):
-            raise InputError("the particle has no volume: give its sizes positive (start) values")
-        if self.sld is None:
+            raise InputError(
+                "the particle has no volume: give its sizes positive, finite (start) values"
+            )
+        if self.sld is not None:
+            largest = max(map(abs, listed(self.sld) + listed(self.solvent_sld)))  # type: ignore[type-var]
+            if largest and not 1e-3 < largest < 1e3:  # type: ignore[operator]
+                raise InputError(f"sld and solvent_sld are in {_SLD}, in which D2O has 6.39")
+        else:
             form = self.form(Grid([0.0], Plan({})), contrasts)
             forward, largest = form.factor * form.forward, max(map(abs, contrasts))  # type: ignore[type-var]
             if abs(forward) <= 1e-9 * volume * largest:  # type: ignore[operator]
@@ -190,7 +199,7 @@ class Particle(Model):
         if self.structure and self.decoupling and (sizes or form.over or form.square is not None):
             moments.append(form.amplitude)
         for average in form.over:
-            moments = list(average.of(*moments))
+            moments = [*average.of(*moments)]
 
         # Each moment's factor, then the normaliser and the number of particles
         absolute = self.sld is not None
