@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from sasweave.errors import InputError, located
+from sasweave.errors import InputError, did_you_mean, located
 from sasweave.studies.trial import MAX_CONDITIONS
 
 _PRIOR_KEYS = {"mean", "sd", "median", "log_sd", "min", "max", "start"}
@@ -86,7 +86,33 @@ def sides(base: Mapping[str, Any], changes: Sequence[Mapping[str, Any]]) -> Side
         fit = _merged(_merged(fit, both), _side(change, "fit"), ("fit",))
     for change in (base, *changes):
         truth = _merged(truth, _side(change, "truth"), ("truth",))
+    for side in (truth, fit):
+        _check_additions(base, side, [truth, fit])
     return Sides(truth, fit)
+
+
+def _check_additions(base: Mapping[str, Any], side: dict[str, Any], both: list[Any]) -> None:
+    """Refuse a new name that looks like a slip, since it would leave the job as it was."""
+    datasets, parameters = within(base, "datasets"), within(base, "parameters")
+    for name in within(side, "datasets").keys() - datasets.keys():
+        if not within(side, "datasets", name).keys() & {"file", "q_range"}:
+            raise InputError(
+                f"datasets.{name}: a new dataset needs a file or a q_range. "
+                + did_you_mean(name, datasets)
+            )
+    for name, value in within(side, "parameters").items():
+        if name not in parameters and not isinstance(value, str) and name not in _words(both):
+            choices = did_you_mean(name, parameters) if parameters else "Write model.KEY instead."
+            raise InputError(f"parameters.{name} is new, and nothing uses it. {choices}")
+
+
+def _words(value: Any) -> Iterator[str]:
+    """Yield the names in all expressions within `value`."""
+    if isinstance(value, str):
+        yield from re.findall(r"\w+", value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item)
 
 
 def _side(change: Mapping[str, Any], side: str) -> Mapping[str, Any]:
@@ -128,10 +154,11 @@ def _is_prior(value: Any, keys: _Keys) -> bool:
 def _merged(old: Any, new: Any, keys: _Keys = (), *, sample: bool = False) -> Any:
     """Return a copy of `old` with `new` laid over it. In the `sample`, priors stay as they were."""
     prior = _is_prior(old, keys) or _is_prior(new, keys)
+    another = "model" in keys and _is_another_model(old, new, keys)
     if sample and old is not None:
         if prior:
             return old
-        if "model" in keys and _another_model(old, new, keys):
+        if another:
             place = ".".join(keys)
             raise InputError(
                 f"{place} makes another model. Write fit.{place} to fit with it, truth.{place} to "
@@ -141,13 +168,8 @@ def _merged(old: Any, new: Any, keys: _Keys = (), *, sample: bool = False) -> An
             return [_merged(*pair, keys, sample=True) for pair in zip(old, new, strict=True)]
     if not isinstance(new, dict):
         return new
-    whole = (prior or keys[-1:] == ("noise",)) and not isinstance(new, _Route)
-    kept = (
-        isinstance(old, dict)
-        and not whole
-        and new.get("name") in (None, old.get("name", new.get("name")))
-    )
-    table = dict(old) if kept else {}
+    whole = (another or prior or keys[-1:] == ("noise",)) and not isinstance(new, _Route)
+    table = dict(old) if isinstance(old, dict) and not whole else {}
     for key, value in new.items():
         if (entry := _ENTRY.fullmatch(key)) and keys[-1:] != ("dispersity",):
             key, index = entry[1], int(entry[2])
@@ -161,7 +183,9 @@ def _merged(old: Any, new: Any, keys: _Keys = (), *, sample: bool = False) -> An
     return table
 
 
-def _another_model(old: Any, new: Any, keys: _Keys) -> bool:
+def _is_another_model(old: Any, new: Any, keys: _Keys) -> bool:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return "name" in old and "name" in new and old["name"] != new["name"]
     if isinstance(old, list) and isinstance(new, list):
         return len(old) != len(new)
     return keys[-1] == "name" and bool(old != new)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from sasweave.fitting.estimates import _priors, at_rows
@@ -50,7 +51,8 @@ def statements(trial: Trial) -> Iterator[str]:
     unknowns = trial.problem.unknowns
     starts = unknowns.natural(unknowns.start)
     for k, prior in enumerate(_priors(unknowns)):
-        limits = "" if prior.kind == "uniform" else f", within {prior.min:.6g} to {prior.max:.6g}"
+        unlimited = prior.kind == "uniform" or prior.max == -prior.min == math.inf
+        limits = "" if unlimited else f", within {prior.min:.6g} to {prior.max:.6g}"
         start = "" if unknowns.automatic[k] else f"; fits start at {starts[k]:.6g}"
         yield f"Prior of {trial.names[k]}: {prior}{limits}{start}."
 
