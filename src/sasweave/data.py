@@ -154,6 +154,10 @@ class Series:
         Whether things vary smoothly in the logarithm of x. `x` itself stays in the user's unit.
     dq
         The resolution that all frames share, as for a curve.
+    shared_sigma
+        The part of `sigma` that a subtracted buffer or reference puts in all frames alike, and
+        that averaging frames therefore does not reduce. It has the shape of `sigma`, and is
+        forgotten if the frames are replaced by others.
     """
 
     q: Array
@@ -166,6 +170,7 @@ class Series:
     name: str = "series"
     source: Source | None = None
     dq: Array | None = None
+    shared_sigma: Array | None = None
 
     def __post_init__(self) -> None:
         q, intensity, sigma, x = (
@@ -183,6 +188,8 @@ class Series:
             raise InputError(f"{self.name}: q must be positive; drop the other rows")
         if self.dq is not None and np.shape(self.dq) != q.shape:
             raise InputError(f"{self.name}: dq must hold one value for each q")
+        if self.shared_sigma is not None and self.shared_sigma.shape != sigma.shape:
+            object.__setattr__(self, "shared_sigma", None)
         count = intensity.shape[1]
         frames = np.asarray(self.frames if len(self.frames) else range(count), dtype=np.int64)
         x = x if x.size else frames.astype(float)
@@ -225,6 +232,7 @@ class Series:
         columns: Flags | Indices | slice = slice(None),
     ) -> Series:
         """Return the given rows (q values) and columns (positions, not frame numbers)."""
+        shared = self.shared_sigma
         return replace(
             self,
             q=self.q[rows],
@@ -233,7 +241,14 @@ class Series:
             x=self.x[columns],
             frames=self.frames[columns],
             dq=None if self.dq is None else self.dq[rows],
+            shared_sigma=None if shared is None else shared[rows][:, columns],
         )
+
+    def own_sigma(self) -> Array:
+        """Return the part of `sigma` that is independent from frame to frame."""
+        if self.shared_sigma is None:
+            return self.sigma
+        return np.sqrt(np.maximum(self.sigma**2 - self.shared_sigma**2, (1e-6 * self.sigma) ** 2))
 
     def frame(self, number: int) -> Curve:
         """Return the frame with this number in the original run, without its masked points."""

@@ -19,6 +19,8 @@ MAX_LINES = 1_000_000
 
 _STARTS_ROW = re.compile(r'[\s",;|]*+[-+]?\.?\d[-+.\deEdD]*+[\s",;|]++[-+−.\dnN]')
 _CONTENT = re.compile(r'[^\s",;|\x1a\x00]')
+_COMMENT = re.compile(r"^\s*#.*")
+_NOT_NUMERIC = re.compile(r'[^-+.,;"\deE]')
 _DECIMAL = re.compile(r"\d[.,]\d")
 
 
@@ -34,6 +36,8 @@ class Block:
         The lines between the table before and this one, blank lines apart.
     damaged
         The indices of lines in it that are not rows like the others.
+    labels
+        Each row's name, if the rows begin with one.
     """
 
     values: Array
@@ -41,6 +45,7 @@ class Block:
     heading: tuple[str, ...]
     damaged: tuple[int, ...]
     dialect: Dialect
+    labels: tuple[str, ...] = ()
 
 
 def split_lines(text: str) -> list[str]:
@@ -56,7 +61,10 @@ def split_lines(text: str) -> list[str]:
 def find_blocks(lines: Sequence[str], *, first: int = 0) -> tuple[list[Block], list[str]]:
     """Return the tables from line index `first` on, and every line that is in none of them."""
     starts = [index >= first and bool(_STARTS_ROW.match(line)) for index, line in enumerate(lines)]
-    dialect = sniff([line for line, start in zip(lines, starts, strict=True) if start])
+    rows = [line for line, start in zip(lines, starts, strict=True) if start]
+    dialect = sniff(rows) if len(rows) > 1 else sniff(lines)
+    if len(rows) < 2 and not any(map(dialect.row, lines[1:50])):
+        dialect = sniff(lines, labelled=True)
     tables = _rows_by_width(lines, starts, first, dialect)
     prose = np.ones(len(lines), dtype=bool)
     for _, where in tables:
@@ -83,17 +91,24 @@ def find_blocks(lines: Sequence[str], *, first: int = 0) -> tuple[list[Block], l
     blocks, end = [], 0
     for values, where in kept:
         low, high = _span(lines, where, values.shape[1], outside, dialect)
-        others = (low + np.flatnonzero(outside[low:high])).tolist()
-        damaged = [i for i in others if _CONTENT.search(lines[i]) and lines[i].strip()[0] != "#"]
         heading = tuple(line for line in lines[end:low] if _CONTENT.search(line))
-        blocks.append(Block(values, where, heading, tuple(damaged), dialect))
+        others = (low + np.flatnonzero(outside[low:high])).tolist()
+        harmless = set(heading)  # joined files repeat their titles
+        damaged = [
+            i
+            for i in others
+            if lines[i] not in harmless and _CONTENT.search(_COMMENT.sub("", lines[i]))
+        ]
+        labels = [dialect.split(lines[i])[0] for i in where.tolist()] if dialect.labelled else []
+        blocks.append(Block(values, where, heading, tuple(damaged), dialect, tuple(labels)))
         end = high
     return blocks, [lines[index] for index in np.flatnonzero(outside).tolist()]
 
 
 def _resembles_row(line: str) -> bool:
     """Say whether a line is mostly numbers, as a damaged row is."""
-    return 2 * sum(map(str.isdigit, line[:200])) > len("".join(line[:200].split())) > 0
+    content = "".join(line[:200].split())
+    return bool(_DECIMAL.search(content)) and len(_NOT_NUMERIC.findall(content)) < len(content) / 4
 
 
 def _rows_by_width(
@@ -143,7 +158,7 @@ def _separate(values: Array, where: Indices, prose_before: Indices) -> list[tupl
     steps = np.diff(q)
     if np.sum(steps < 0) > np.sum(steps > 0):
         q, steps = -q, -steps
-    ordered = np.sum(np.delete(steps, gaps) < 0) <= 0.1 * len(steps)
+    ordered = bool(np.sum(np.delete(steps, gaps) < 0) <= 0.1 * len(steps))
     cuts = [0]
     for gap in gaps.tolist():
         size, head = gap + 1 - cuts[-1], q[cuts[-1]]
@@ -152,7 +167,8 @@ def _separate(values: Array, where: Indices, prose_before: Indices) -> list[tupl
             carries_on = 0 <= steps[gap] <= 10 * min(filter(None, beside), default=0)
             cut = not carries_on if ordered else min(size, len(steps) - gap) < 5
         else:
-            cut = ordered and size >= 5 and q[gap + 1] - head < 0.02 * (q[gap] - head)
+            restarts = q[gap + 1] - head < 0.02 * (q[gap] - head)
+            cut = ordered and size >= 5 and restarts and all(q[gap + 1 : gap + 4] < q[gap])
         if cut:
             cuts.append(gap + 1)
     return [(values[low:high], where[low:high]) for low, high in pairwise([*cuts, len(where)])]
@@ -162,18 +178,17 @@ def _without_edges(
     values: Array, where: Indices, lines: Sequence[str], dialect: Dialect
 ) -> tuple[Array, Indices]:
     """Leave out a first row that is a header of numbers, and a last one that is cut short."""
-    if len(values) < 5:
-        return values, where
     head, q = values[0], values[1:, 0]
-    if np.isnan(head[0]):
-        is_header = len(head) > 3 and not np.isnan(q[0]) and (head[2:] > head[1:-1]).all()
+    if len(q) < 4:
+        is_header = False
+    elif np.isnan(head[0]):
+        is_header = len(head) > 3 and not np.isnan(q[0]) and bool((head[2:] > head[1:-1]).all())
     else:
-        whole = head[0] == np.round(head[0]) and (q != np.round(q)).any()
-        is_header = whole and (q[1:] >= q[:-1]).all() and head[0] > q[-1]
+        is_header = head[0] % 1 == 0 and any(q % 1) and head[0] > q[-1] and min(np.diff(q)) >= 0
     is_cut = False
-    if where[-1] == len(lines) - 1:
+    if where[-1] == len(lines) - 1:  # no line end follows
         *others, last = (len(dialect.split(lines[i])[-1].lstrip("-")) for i in where[-50:])
-        is_cut = len(set(others)) == 1 and last < others[0]
+        is_cut = len(set(others)) == 1 and last < others[0] and (len(others) > 9 or others[0] > 7)
     rows = slice(int(is_header), len(values) - is_cut)
     return values[rows], where[rows]
 

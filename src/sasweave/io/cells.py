@@ -5,10 +5,11 @@ from __future__ import annotations
 import csv
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,16 +24,19 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:,\d{3})++\.\d+|(?:[\s']\d{3})++(?:\.\d+)?)"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:(?:\.\d{3})++,\d+|(?:[\s']\d{3})++(?:,\d+)?)"),
 }
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")  # among decimal commas: 1.234 or 1234?
+_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # as spreadsheets can format it
 # Fixed-width columns touch where a minus sign fills the space between them.
 _HIDDEN_GAP = re.compile(r"(?<=\d)(?=-\d*\.\d)|\+/-|±|\"")
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """What separates cells (None for spaces), and the decimal mark."""
+    """What separates cells (None for spaces), the decimal mark, and if a name starts a row."""
 
     separator: str | None = None
     decimal: str = "."
+    labelled: bool = False
 
     def split(self, line: str) -> list[str]:
         """Return the cells of a line."""
@@ -55,10 +59,12 @@ class Dialect:
                 pass
         if _MISSING.fullmatch(cell):
             return math.nan
-        cell = cell.replace("−", "-").removeprefix("'")
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-").removeprefix("'")
+        if self.separator and (negative := _NEGATIVE.fullmatch(cell)):
+            cell = f"-{negative[1] or negative[2]}"
         if _GROUPED[self.decimal].fullmatch(cell):
             cell = re.sub(rf"[^-+\d{self.decimal}]", "", cell)
-        if self.decimal == "," and "." in cell:
+        elif self.decimal == "," and _AMBIGUOUS.fullmatch(cell):
             return None
         cell = cell.replace(self.decimal, ".")
         fortran = _FORTRAN.fullmatch(cell)
@@ -70,7 +76,7 @@ class Dialect:
     def row(self, line: str) -> list[float]:
         """Return the values before the first cell of text, or none if the line is not a row."""
         values = []
-        for cell in self.split(line):
+        for cell in self.split(line)[self.labelled :]:
             if (value := self.number(cell)) is None:
                 break
             values.append(value)
@@ -78,6 +84,8 @@ class Dialect:
 
     def table(self, lines: Sequence[str]) -> Array | None:
         """Return lines that are all plain rows of one width, at C speed; otherwise None."""
+        if self.labelled:
+            return None
         plain = lines
         if self.decimal == ",":
             plain = [line.replace(".", "?").replace(",", ".") for line in lines]
@@ -91,7 +99,7 @@ class Dialect:
 _DIALECTS = [Dialect(separator, mark) for mark in ".," for separator in ("\t", None, ",", ";", "|")]
 
 
-def sniff(lines: Sequence[str]) -> Dialect:
+def sniff(lines: Sequence[str], *, labelled: bool = False) -> Dialect:
     """Return the dialect that finds the most numbers in rows of one width, in a sample."""
     sample = [line[:1000] for line in lines[:: len(lines) // 12 + 1]]
 
@@ -103,4 +111,5 @@ def sniff(lines: Sequence[str]) -> Dialect:
 
     text = "".join(sample)
     possible = [d for d in _DIALECTS if (d.separator or "") in text and d.decimal in text + "."]
-    return possible[0] if len(possible) == 1 else max(possible, key=score)
+    possible = [replace(d, labelled=labelled) for d in possible if d.separator or not labelled]
+    return possible[0] if len(possible) == 1 else max(possible, key=score, default=Dialect())

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,7 +20,7 @@ from sasweave.io.titles import Role, find_titles, roles_of
 from sasweave.io.units import Unit, labelled_unit, parse_unit, stated_unit
 from sasweave.numerics.arrays import Array
 
-WIDE = "wide table"
+SEVERAL = "a table of several curves"
 
 _PDH_UNIT = re.compile(r'<column key="X">\s*<value key="unit">([^<]*)')
 _MOST_COLUMNS_OF_ONE_CURVE = 8
@@ -42,7 +43,9 @@ def read_columns(text: str, suffix: str, column4: Column4, *, wide: bool = False
     refusals = []
     for block in blocks:
         try:
-            found = _from_block(block, kind, column4, wide and len(blocks) == 1)
+            found = _from_block(
+                block, kind, column4, wide and len(blocks) == 1 and kind is formats.PLAIN
+            )
         except InputError as error:
             refusals.append(f"the table at line {block.lines[0] + 1}: {error}")
             continue
@@ -96,20 +99,44 @@ def _from_block(block: Block, kind: Format, column4: Column4, wide: bool) -> lis
         values, titles, wide = block.values, list(block.heading), True
     else:
         titles = find_titles(block)
-    if not titles:
+    if len(titles) < values.shape[1]:
         values = _without_empty_or_counting_columns(values)
     width = values.shape[1]
+    titles = titles[:width]
     roles = roles_of(titles) + ["unknown"] * (width - len(titles))
     titles += [""] * (width - len(titles))
     layout = ("q", "model") if kind.calculated else kind.layouts.get(width)
+    groups = _groups(values, roles, titles, block)
     if layout and (kind is formats.GNOM or kind.calculated or "model" not in roles):
         roles = [*layout, *["other"] * (width - len(layout))]  # type: ignore[list-item]
-    elif wide or _is_wide(roles, titles):
+        like_data = [follows(column, values[:, 1]) for column in values.T[2:4]]
+        if layout[2:] == ("sigma", "model") and like_data == [True, False]:  # an older order
+            roles[2:4] = ["model", "sigma"]
+    elif len(groups) == 1 and (wide or _is_wide(roles, titles)):
         return _side_by_side(values, roles, titles, block, column4)
-    record = _one_curve(values, roles, titles, kind, column4)
-    for part in record:
-        part.unit = _title_unit(titles, roles.index("q"), block)
-    return record
+    records = []
+    for name, rows in groups.items():
+        for record in _one_curve(values[rows], [*roles], titles, kind, column4):
+            record.title, record.format = name, SEVERAL if name else record.format
+            record.unit = _title_unit(titles, roles.index("q") if "q" in roles else 0, block)
+            records.append(record)
+    return records
+
+
+def _groups(
+    values: Array, roles: list[Role], titles: list[str], block: Block
+) -> Mapping[str, list[int] | slice]:
+    """Return the rows of each curve, where one column says which curve a row belongs to."""
+    labels = list(block.labels)
+    q = values[:, roles.index("q") if "q" in roles else 0]
+    if not labels and "q" in roles and len(np.unique(q)) < 0.7 * len(q):
+        keys = (values[:, i] for i, role in enumerate(roles) if role == "unknown" and titles[i])
+        key = next((key for key in keys if 1 < len(np.unique(key)) <= len(key) / 5), ())
+        labels = [f"{value:.10g}" for value in key]
+    groups = defaultdict(list)
+    for row, label in enumerate(labels):
+        groups[label].append(row)
+    return groups if 1 < len(groups) <= len(q) / 5 else {"": slice(None)}
 
 
 def _title_unit(titles: list[str], column: int, block: Block) -> Unit | None:
@@ -141,7 +168,7 @@ def _one_curve(
     values: Array, roles: list[Role], titles: list[str], kind: Format, column4: Column4
 ) -> list[Record]:
     """Return the curve in some columns. Those of unknown role get one by their place."""
-    notes = []
+    notes, findings = [], []
     if "q" not in roles:
         roles[0] = "q"
     start = roles.index("q")
@@ -159,6 +186,13 @@ def _one_curve(
         third = unknown.pop(0)
         if third == start + 2 or not follows(values[:, third], intensity):
             roles[third] = "sigma"
+            if titles[third]:
+                message = f"The column '{titles[third]}' was taken as the errors, by its place."
+                findings.append(Finding("errors_by_place", message, "Title it sigma if it is."))
+    if roles[start + 2 : start + 4] == ["sigma", "sigma"]:  # the second may be that of q
+        roles[start + 3], titles = "unknown", [*titles[: start + 3], "", *titles[start + 4 :]]
+    if start + 3 in unknown and "model" not in roles and follows(values[:, start + 3], intensity):
+        roles[start + 3] = "model"
     if len(roles) == 6 and not titles[5] and _is_shadow(values, kind):
         roles[3:] = ["dq" if kind is formats.NIST else "unknown", "other", "shadow"]
 
@@ -166,6 +200,7 @@ def _one_curve(
         return values[:, roles.index(role)] if role in roles else None
 
     record = Record(kind.name, values[:, start], intensity, column("sigma"), notes=notes)
+    record.findings = findings
     record.model, record.shadow = column("model"), column("shadow")
     if record.shadow is not None and (record.shadow < 0).any():  # USANS repeats the slit there
         record.shadow = np.where(record.shadow < 0, 1.0, record.shadow)
@@ -179,7 +214,7 @@ def _one_curve(
         return [record]
     if column4 == "auto" and roles[index] != "dq" and (roles[index] != "unknown" or titles[index]):
         if roles[index] == "unknown":
-            notes.append(f"Column 4 was not taken as the resolution: it is '{titles[index]}'.")
+            findings.append(fourth_column.ignored(f"its title is '{titles[index]}'"))
         return [record]
     title = (titles[index] or "sigmaQ") if roles[index] == "dq" else ""
     return fourth_column.apply(record, values[:, index], title, column4)
@@ -214,6 +249,8 @@ def _is_wide(roles: list[Role], titles: list[str]) -> bool:
     """Say whether a table holds several curves."""
     if roles.count("q") > 1 or roles.count("intensity") > 1:
         return True
+    if 1 < roles.count("sigma") == roles.count("unknown") + roles.count("intensity"):
+        return True
     stems = Counter(re.sub(r"[-+.,\d]+", "#", title) for title in titles[1:] if title)
     if any(count > 1 for count in stems.values()) and "intensity" not in roles:
         return True
@@ -226,16 +263,23 @@ def _holds_frames_in_rows(block: Block) -> bool:
         return False
     corner, *cells = block.dialect.split(block.heading[-1].lstrip("#"))
     q = np.array([block.dialect.number(cell) for cell in cells], dtype=float)
-    if len(q) != block.values.shape[1] - 1 or not (np.diff(q) > 0).all() or not (q % 1).any():
+    if (
+        len(q) != block.values.shape[1] - (not block.labels)
+        or not (np.diff(q) > 0).all()
+        or not (q % 1).any()
+    ):
         return False
-    return not (block.values[:, 0] % 1).any() or bool(re.match(r"(?i)frame|time|t\b", corner))
+    return bool(
+        block.labels or re.match(r"(?i)frame|time|t\b", corner) or not any(block.values[:, 0] % 1)
+    )
 
 
 def _transposed(block: Block) -> Block:
     """Return a table of frames in rows as one of frames in columns, with its titles as heading."""
     q = [block.dialect.number(cell) for cell in block.dialect.split(block.heading[-1])[1:]]
-    values = np.column_stack([np.array(q, dtype=float), block.values[:, 1:].T])
-    return replace(block, values=values, heading=("q", *map(str, block.values[:, 0])))
+    values = np.column_stack([np.array(q, dtype=float), block.values[:, -len(q) :].T])
+    names = block.labels or map(str, block.values[:, 0])
+    return replace(block, values=values, heading=("q", *names), labels=())
 
 
 def _side_by_side(
@@ -248,6 +292,7 @@ def _side_by_side(
     if "q" not in roles:
         repeats = (values == values[:, :1]).sum(axis=0) == np.isfinite(values[:, 0]).sum()
         roles = ["q" if repeat else "unknown" for repeat in repeats]
+        roles[0] = "q"
     starts = [index for index, role in enumerate(roles) if role == "q"]
     if len(starts) > 1:
         records = []
@@ -256,20 +301,20 @@ def _side_by_side(
             for record in _one_curve(
                 group, roles[low:high], titles[low:high], formats.PLAIN, column4
             ):
-                record.format, record.title = WIDE, titles[low + 1]
+                record.format, record.title = SEVERAL, titles[low + 1]
                 record.unit = _title_unit(titles, low, block)
                 records.append(record)
         return records
 
-    rest = [
-        i for i in range(starts[0] + 1, len(roles)) if roles[i] not in ("dq", "shadow", "model")
-    ]
-    rest = [i for i in rest if titles[i] or not np.isnan(values[:, i]).all()]
+    rest = [i for i, role in enumerate(roles) if role in ("intensity", "sigma", "unknown", "other")]
+    rest = [i for i in rest if titles[i] or (i > starts[0] and not np.isnan(values[:, i]).all())]
     errors = [i for i in rest if roles[i] == "sigma"]
     notes = []
     if not errors and _alternate(values[:, rest]):
         errors = rest[1::2]
         notes.append("The columns after q were taken as intensity and error in turn.")
+    if not errors and len(rest) < 6 and not any(titles) and _alternate(values[:, rest[:2]]):
+        raise InputError("it looks like one curve with errors. If it is a series, title its frames")
     intensities = sorted(set(rest) - set(errors))
     if errors and len(errors) != len(intensities):
         raise InputError(
@@ -279,7 +324,7 @@ def _side_by_side(
     unit = _title_unit(titles, starts[0], block)
     q = values[:, starts[0]]
     records = [
-        Record(WIDE, q, values[:, i], title=titles[i], unit=unit, notes=[*notes])
+        Record(SEVERAL, q, values[:, i], title=titles[i], unit=unit, notes=[*notes])
         for i in intensities
     ]
     for record, index in zip(records, errors, strict=False):

@@ -43,7 +43,15 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes) -> str:
     """Return text in whatever encoding it was saved."""
-    return str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=100).best() or "")
+    found = from_bytes(
+        content,
+        steps=1,
+        chunk_size=256,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
+    return str(found.best() or "")
 
 
 def read_text(path: Path) -> str:

@@ -43,7 +43,7 @@ _FITS: Mapping[int, tuple[Role, ...]] = {
     5: ("q", "intensity", "model", "sigma"),  # OLIGOMER, whose fifth column is the difference
 }
 _NUMBERS = r"[-+.\deE \t]++\n"
-_IMAGE = r"I\(Qx, ?Qy\)|^PIXELS\(X\)|^ +6 [qQ] .*\n +6 [qQ] "  # as NIST and ISIS write them
+_IMAGE = r"Qy\W+I\(Qx, ?Qy\)|^PIXELS\(X\)|^ +6 [qQ] .*\n +6 [qQ] "  # as NIST and ISIS write them
 
 GNOM = Format("GNOM output", r"G N O M|J EXP\s+ERROR\s+J REG", layouts={5: (*_DATA, "model")})
 NIST = Format(

@@ -38,6 +38,12 @@ def proportional(column: Array, intensity: Array) -> bool:
     return len(ratios) > 5 and bool(np.ptp(ratios) < 0.01 * ratios.max())
 
 
+def ignored(reason: str) -> Finding:
+    """Return the finding that column 4 was not used."""
+    message = f"Column 4 was not taken as the resolution: {reason}."
+    return Finding("column4_ignored", message, 'If it is the sd of q, set column4 to "dq".')
+
+
 def apply(record: Record, column: Array, title: str, choice: Column4) -> list[Record]:
     """Give `record` the resolution that `column` holds, if any. `title` is set if it says dq.
 
@@ -58,12 +64,10 @@ def apply(record: Record, column: Array, title: str, choice: Column4) -> list[Re
                 return parts[0] + parts[1]
             choice, why = "slit", "it is a negative constant"
         elif objection := _objection(record.q[rows], record.intensity[rows], values, bool(title)):
-            message = f"Column 4 was not taken as the resolution: {objection}."
             if np.ptp(values) == 0 and not title:
-                record.notes.append(message)
+                record.notes.append(ignored(objection).message)
             else:
-                remedy = 'If it is the standard deviation of q, set column4 to "dq".'
-                record.findings.append(Finding("column4_ignored", message, remedy))
+                record.findings.append(ignored(objection))
             return [record]
         else:
             choice = "dq_fwhm" if "fwhm" in title.lower() else "dq"

@@ -15,7 +15,7 @@ import numpy as np
 from sasweave.errors import InputError
 from sasweave.findings import Finding
 from sasweave.io.blocks import Block, find_blocks, split_lines
-from sasweave.io.columns import WIDE
+from sasweave.io.columns import SEVERAL
 from sasweave.io.curves import read_records
 from sasweave.io.decoding import decode, read_bytes, reading
 from sasweave.io.record import Record
@@ -106,7 +106,7 @@ def _kind(family: list[Path], problems: list[str]) -> tuple[bool, str] | None:
 
 def _read_frame(file: Path) -> Record:
     records = read_records(file)
-    if len(records) > 1 or records[0].format == WIDE:
+    if len(records) > 1 or records[0].format == SEVERAL:
         raise InputError(f"it holds {len(records)} curves, where a frame has one")
     return records[0]
 
@@ -144,7 +144,8 @@ def read_frames(files: Sequence[Path]) -> Stack:
         except InputError as error:
             problems.append(f"{file.name}: {error}.")
             return None
-        template = _Template.of(content, record) or template
+        if index & (index - 1) == 0:  # ever more rarely, in case the frames all differ
+            template = _Template.of(content, record) or template
         return record
 
     stack = stack_records([file.name for file in files], load)
@@ -159,39 +160,45 @@ def read_frames(files: Sequence[Path]) -> Stack:
 
 @dataclass(frozen=True, eq=False)
 class _Template:
-    """Where one frame had its numbers. A frame with the same q on the same lines is read alike."""
+    """How one frame was read. Another with the very same q column is read alike, unsearched."""
 
-    block: Block
     record: Record
+    block: Block
+    opening: str
     columns: tuple[int, ...]
 
     @classmethod
     def of(cls, content: bytes, record: Record) -> _Template | None:
         """Return the template of a frame whose columns are those of one unbroken table."""
-        if record.errors() is None or record.shadow is not None or "canSAS" in record.format:
+        if record.shadow is not None or "canSAS" in record.format:
             return None
-        for block in find_blocks(split_lines(decode(content)))[0]:
+        lines = split_lines(decode(content))
+        for block in find_blocks(lines)[0]:
             columns = [
                 [np.array_equal(column, wanted, equal_nan=True) for column in block.values.T]
-                for wanted in (record.q, record.intensity, np.asarray(record.sigma))
+                for wanted in (record.q, record.intensity, record.sigma)
+                if wanted is not None
             ]
             if all(sum(matches) == 1 for matches in columns) and not block.damaged:
-                return cls(block, record, tuple(matches.index(True) for matches in columns))
+                line = lines[block.lines[0]]
+                opening = "".join(line.partition(next(filter(None, block.dialect.split(line))))[:2])
+                return cls(record, block, opening, tuple(found.index(True) for found in columns))
         return None
 
     def read(self, content: bytes) -> Record | None:
         """Return the frame in `content`, or None if it is laid out in any other way."""
         lines = split_lines(decode(content))
-        low, high = self.block.lines[0], self.block.lines[-1] + 1
-        dialect = self.block.dialect
-        if high >= len(lines) or not lines[low].strip():
-            return None
-        if any(len(dialect.row(lines[i])) == self.block.values.shape[1] for i in (low - 1, high)):
+        dialect, shape = self.block.dialect, self.block.values.shape
+        low = next((i for i, line in enumerate(lines) if line.startswith(self.opening)), len(lines))
+        high = low + shape[0]
+        if high >= len(lines) or any(
+            len(dialect.row(lines[i])) == shape[1] for i in (low - 1, high)
+        ):
             return None
         values = dialect.table(lines[low:high])
-        if values is None or values.shape != self.block.values.shape:
+        if values is None or values.shape != shape:
             return None
-        q, intensity, sigma = (values[:, column] for column in self.columns)
+        q, intensity, *sigma = (values[:, column] for column in self.columns)
         if not (q == self.record.q).all():
             return None
-        return replace(self.record, intensity=intensity, sigma=sigma)
+        return replace(self.record, intensity=intensity, sigma=sigma[0] if sigma else None)

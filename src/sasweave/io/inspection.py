@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sasweave.data import Curve, Series, Source, noted
-from sasweave.io.columns import WIDE
+from sasweave.errors import InputError
+from sasweave.io.columns import SEVERAL
 from sasweave.io.curves import container, pick, read_records
 from sasweave.io.decoding import checksum, reading
 from sasweave.io.fourth_column import Column4
@@ -149,8 +151,12 @@ def _curves(
     """Return the curves in a file, the chosen one first; or none if they are frames."""
     records = read_records(path, column4)
     one_grid = all(np.array_equal(other.q, records[0].q, equal_nan=True) for other in records)
-    if curve is None and one_grid and len(records) > (1 if records[0].format == WIDE else 9):
+    if curve is None and one_grid and len(records) > (1 if records[0].format == SEVERAL else 9):
         return ()
     first, sha256 = pick(records, curve), checksum(path)
-    others = [record for record in records if record is not first]
-    return tuple(record.to_curve(path, sha256, q_unit) for record in (first, *others))
+    curves = [first.to_curve(path, sha256, q_unit)]
+    for record in records:
+        if record is not first:
+            with suppress(InputError):  # a curve that is not asked for need not be usable
+                curves.append(record.to_curve(path, sha256, q_unit))
+    return tuple(curves)

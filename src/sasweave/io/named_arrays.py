@@ -84,7 +84,7 @@ def _from_arrays(kind: str, arrays: Mapping[str, Any]) -> Stack:
 def read_npz(path: Path) -> Stack:
     """Read NumPy's .npz. Pickled objects in it are never loaded."""
     try:
-        with np.load(path, allow_pickle=False) as file:
+        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as file:
             members = [m for m in file.zip.infolist() if m.filename.endswith(".npy")]
             if not members:
                 raise InputError("this archive holds no NumPy arrays. Save a workbook as CSV")

@@ -64,17 +64,18 @@ def _records(group: Any) -> list[Record]:
             return None
         values = numbers(dataset)
         if values.shape == signal.shape:
-            return (values.T if q_first else values).reshape(-1, len(q))
-        if values.size not in (1, len(q)):
+            values = values.T if q_first else values
+        elif values.size not in (1, len(q)):
             raise InputError(f"{dataset.name} is shaped {values.shape}, unlike I {signal.shape}")
-        return np.broadcast_to(values.ravel(), (signal.size // len(q), len(q)))
+        return np.broadcast_to(values, (signal.size // len(q), len(q)))
 
     def width(*names: str) -> Array | None:
         name = next((name for name in names if name and name in group), "")
         values = field(name)
         if values is None:
             return None
-        return values[0] * in_unit_of_q(attribute(group[name], "units", "unit"), label)
+        first: Array = values[0]
+        return first * in_unit_of_q(attribute(group[name], "units", "unit"), label)
 
     intensity = field(signal.name)
     assert intensity is not None
@@ -122,7 +123,7 @@ def write_nxcansas(curve: Curve, path: Path, intensity_unit: str) -> None:
             NX_class="NXdata", canSAS_class="SASdata", signal="I", I_axes="Q", Q_indices=[0]
         )
         slit = None if curve.slit_length is None else np.full(len(curve), curve.slit_length)
-        widths = {"Qdev": curve.dq, "dQl": slit, "dQw": None if slit is None else 0 * slit}
+        widths = {"Qdev": curve.dq, "dQw": None if slit is None else 0 * slit, "dQl": slit}
         for unit, columns in (
             ("1/angstrom", {"Q": curve.q, **widths}),
             (intensity_unit, {"I": curve.intensity, "Idev": curve.sigma}),
@@ -133,7 +134,8 @@ def write_nxcansas(curve: Curve, path: Path, intensity_unit: str) -> None:
         if curve.sigma is not None:
             data["I"].attrs["uncertainties"] = "Idev"
         if resolutions := [name for name in widths if name in data]:
-            data["Q"].attrs["resolutions"] = ",".join(resolutions)
+            # SasView tells a slit's width from its length only by their order in an array.
+            data["Q"].attrs["resolutions"] = resolutions if resolutions[1:] else resolutions[0]
         data["Mask"] = np.zeros(len(curve), dtype=bool) if curve.masked is None else curve.masked
         data.attrs["mask"] = "Mask"
         if curve.deconvolved:

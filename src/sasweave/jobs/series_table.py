@@ -12,7 +12,7 @@ from sasweave import io, preparation
 from sasweave.data import Curve, Series
 from sasweave.errors import InputError, located
 from sasweave.jobs.schema import JobTable
-from sasweave.preparation.selection import as_ranges, changed
+from sasweave.preparation.selection import changed
 
 _Range = tuple[StrictInt, StrictInt]
 
@@ -45,17 +45,13 @@ class SeriesTable(JobTable):
         with located("exclude"):
             series = preparation.exclude(series, self.exclude or [])
         with located("buffer"):
-            run = self._subtract_buffer(series, folder)
-        with located("frames"):
-            series = preparation.crop(run, frames=self.frames)
-        series = self._with_axis(series)
-        if self.dejitter is not None:
-            series = preparation.dejitter(series, degree=self.dejitter)
-        if self.reference is not None:
-            with located("reference"):
-                kept = set(as_ranges(self.reference).flat) <= set(series.frames)
-                reference = preparation.average(series if kept else run, frames=self.reference)
-            series = preparation.difference(series, reference)
+            series = self._subtract_buffer(series, folder)
+        # The reference may lie outside the frames that are kept, unless it is to be dejittered.
+        if self.dejitter is None:
+            series = self._crop(self._difference(series))
+        else:
+            series = preparation.dejitter(self._crop(series), degree=self.dejitter)
+            series = self._difference(series)
         if self.average is not None:
             series = preparation.average_frames(series, self.average)
         return series if self.rebin is None else preparation.rebin(series, self.rebin)
@@ -81,7 +77,15 @@ class SeriesTable(JobTable):
             buffer = io.read(folder / self.buffer, q_unit=self.q_unit)
         return preparation.subtract_buffer(series, buffer, baseline=self.baseline)
 
-    def _with_axis(self, series: Series) -> Series:
-        """Apply log_x only now, since a control frame that is left out may have x = 0."""
+    def _difference(self, series: Series) -> Series:
+        if self.reference is None:
+            return series
+        with located("reference"):
+            return preparation.difference(series, self.reference)
+
+    def _crop(self, series: Series) -> Series:
+        """Keep the frames, and only then apply log_x: a control frame may have x = 0."""
+        with located("frames"):
+            series = preparation.crop(series, frames=self.frames)
         series = replace(series, x_label=self.x_label or series.x_label, log_x=self.log_x)
-        return changed(series, "Things vary smoothly in log x.") if self.log_x else series
+        return changed(series, "x is on a logarithmic scale.") if self.log_x else series

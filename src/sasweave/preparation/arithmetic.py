@@ -29,12 +29,13 @@ def scale(data: Data, factor: float | Sequence[float] | Array) -> Data:
     if not (np.isfinite(factors).all() and factors.all()):
         raise InputError("a scale factor must be finite and not zero")
     span = f"{factors.min():.6g} to {factors.max():.6g}, frame by frame"
-    return changed(
-        data,
-        f"Scaled by {span if factors.ndim else format(factors, '.6g')}.",
-        intensity=data.intensity * factors,
-        sigma=None if data.sigma is None else data.sigma * np.abs(factors),
-    )
+    return _scaled(data, factors, f"Scaled by {span if factors.ndim else format(factors, '.6g')}.")
+
+
+def _scaled(data: Data, factors: Array, note: str) -> Data:
+    errors = {name: getattr(data, name, None) for name in ("sigma", "shared_sigma")}
+    scaled = {name: sd * np.abs(factors) for name, sd in errors.items() if sd is not None}
+    return changed(data, note, intensity=data.intensity * factors, **scaled)
 
 
 def subtract(data: Data, background: Curve, *, factor: float = 1.0) -> Data:
@@ -55,13 +56,21 @@ def subtract(data: Data, background: Curve, *, factor: float = 1.0) -> Data:
         note += f" It lacks {np.sum(~rows)} q values, which were left out."
         data = data.select(rows=rows)
     shape = (-1, 1) if isinstance(data, Series) else (-1,)
-    sigma = data.sigma
-    if sigma is not None and background.sigma is not None:
-        sigma = sigma**2
-        sigma += (factor * background.sigma[others]).reshape(shape) ** 2
-        np.sqrt(sigma, out=sigma)
-    intensity = data.intensity - factor * background.intensity[others].reshape(shape)
-    return changed(data, note, intensity=intensity, sigma=sigma)
+    fields = {"intensity": data.intensity - factor * background.intensity[others].reshape(shape)}
+    if data.sigma is not None and background.sigma is not None:
+        fields |= with_error(data, abs(factor) * background.sigma[others].reshape(shape))
+    return changed(data, note, **fields)
+
+
+def with_error(data: Curve | Series, error: Array) -> dict[str, Array]:
+    """Return the error fields of `data` after adding an error that any frames have in common."""
+    sigma = np.square(data.errors() if isinstance(data, Curve) else data.sigma)
+    sigma += error**2
+    fields = {"sigma": np.sqrt(sigma, out=sigma)}
+    if isinstance(data, Series):
+        shared = error if data.shared_sigma is None else np.hypot(data.shared_sigma, error)
+        fields["shared_sigma"] = np.broadcast_to(shared, sigma.shape)
+    return fields
 
 
 def dejitter(series: Series, *, degree: int = 5) -> Series:
@@ -85,12 +94,11 @@ def dejitter(series: Series, *, degree: int = 5) -> Series:
             "intensity is close to zero. Use it before subtracting, or leave it out"
         )
     factors = smooth / sums
-    return changed(
+    return _scaled(
         series,
+        factors,
         f"Scaled the frames by {factors.min():.4g} to {factors.max():.4g}, which puts their sums "
         f"on a polynomial of degree {degree} in {'log ' * series.log_x}{series.x_label}.",
-        intensity=series.intensity * factors,
-        sigma=series.sigma * factors,
     )
 
 

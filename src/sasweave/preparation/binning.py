@@ -1,7 +1,8 @@
 """Means over neighbouring points, neighbouring frames and repeated curves.
 
 All are plain means, with error sqrt(sum of sigma^2) / n. Weighting by measured errors would bias
-counting data low, and would move a bin's intensity away from its q.
+counting data low, and would move a bin's intensity away from its q. The error of a
+subtracted buffer is common to all frames, so a mean of frames keeps it whole.
 """
 
 from __future__ import annotations
@@ -28,6 +29,16 @@ def _means(values: Array, starts: Indices, axis: int = 0, *, errors: bool = Fals
     return means
 
 
+def _frame_means(series: Series, starts: Indices) -> dict[str, Array]:
+    """Return the fields of a series whose runs of frames are averaged."""
+    fields = {"intensity": _means(series.intensity, starts, 1)}
+    fields["sigma"] = _means(series.own_sigma(), starts, 1, errors=True)
+    if series.shared_sigma is not None:
+        fields["shared_sigma"] = _means(series.shared_sigma, starts, 1)
+        fields["sigma"] = np.hypot(fields["sigma"], fields["shared_sigma"])
+    return fields
+
+
 def average(data: Series | Sequence[Curve], *, frames: Frames | None = None) -> Curve:
     """Return the mean of a series' frames (all, or those in `frames`) or of several curves.
 
@@ -37,8 +48,8 @@ def average(data: Series | Sequence[Curve], *, frames: Frames | None = None) -> 
     if isinstance(data, Series):
         frames = (data.frames.min(), data.frames.max()) if frames is None else frames
         part = data.select(columns=chosen(data, frames))
-        intensity = _means(part.intensity, _ALL, 1)[:, 0]
-        sigma = _means(part.sigma, _ALL, 1, errors=True)[:, 0]
+        mean = _frame_means(part, _ALL)
+        intensity, sigma = mean["intensity"][:, 0], mean["sigma"][:, 0]
         name = f"{'the mean of ' * (len(part) > 1)}{in_words(frames)}"
         return changed(data.curve(intensity, sigma, name), f"Took {name}.")
     if frames is not None or not data:
@@ -73,8 +84,7 @@ def average_frames(series: Series, size: int) -> Series:
     return changed(
         series,
         f"Averaged the frames in groups of {size}, each numbered by its first frame.",
-        intensity=_means(series.intensity, starts, 1),
-        sigma=_means(series.sigma, starts, 1, errors=True),
+        **_frame_means(series, starts),
         x=np.exp(_means(np.log(series.x), starts)) if series.log_x else _means(series.x, starts),
         frames=series.frames[starts],
     )
@@ -108,8 +118,9 @@ def rebin(data: Data, size: int | None = None, *, per_decade: float | None = Non
         raise InputError("rebin takes either a size of 1 or more, or a positive per_decade")
     q = _means(data.q, starts)
     fields = {"q": q, "intensity": _means(data.intensity, starts)}
-    if data.sigma is not None:
-        fields["sigma"] = _means(data.sigma, starts, errors=True)
+    for name in ("sigma", "shared_sigma"):
+        if (errors := getattr(data, name, None)) is not None:
+            fields[name] = _means(errors, starts, errors=True)
     if data.dq is not None:
         offsets = data.q - np.repeat(q, np.diff(starts, append=len(data.q)))
         fields["dq"] = np.sqrt(_means(data.dq**2 + offsets**2, starts))

@@ -10,7 +10,7 @@ import numpy as np
 from sasweave.data import Curve, Series, noted
 from sasweave.errors import InputError
 from sasweave.findings import Finding
-from sasweave.preparation.arithmetic import subtract
+from sasweave.preparation.arithmetic import subtract, with_error
 from sasweave.preparation.binning import average
 from sasweave.preparation.buffer_search import find_buffer
 from sasweave.preparation.selection import Frames, changed, chosen, in_words
@@ -69,6 +69,8 @@ def subtract_buffer(
 def difference(series: Series, reference: Frames | Curve) -> Series:
     """Return ΔI: every frame less a reference frame, the mean of ranges of frames, or a curve."""
     if not isinstance(reference, Curve):
+        # A buffer that was subtracted from both cancels, and so does its error.
+        series = replace(series, sigma=series.own_sigma(), shared_sigma=None)
         reference = average(series, frames=reference)
     return subtract(series, reference)
 
@@ -96,5 +98,5 @@ def _subtract_line(series: Series, frames: Frames) -> Series:
         series,
         f"Subtracted a line through {in_words(frames)} at each q; errors add in quadrature.",
         intensity=series.intensity - level - slope * offsets,
-        sigma=np.sqrt(series.sigma**2 + constant + offsets * (linear + offsets * square)),
+        **with_error(series, np.sqrt(constant + offsets * (linear + offsets * square))),
     )
