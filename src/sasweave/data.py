@@ -48,7 +48,7 @@ class Source:
         return (
             origin if self.sha256 else "The data were given as arrays.",
             f"q was taken to be in {self.q_unit}: {self.q_unit_reason}.",
-            *(f"{count} rows dropped: {reason}." for reason, count in self.dropped.items()),
+            *(f"Rows dropped because {reason}: {count}." for reason, count in self.dropped.items()),
             *self.notes,
             *(finding.message for finding in self.findings),
         )

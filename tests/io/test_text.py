@@ -281,6 +281,7 @@ def test_slit_and_pinhole_rows_become_two_curves(columns, text, saved):
         ("a.out", "# Pepsi-SANS", "qmpppppp"),
         ("a.int", " Dif/Atom/Shape/Bord Dro: 0.030", "qmppp"),
         ("a.abs", " 1.pdb Dro: 0.030", "qm"),
+        ("a.dat", "# q(1/A) I sigma fitted prior residual", "qismpd"),
         ("a.dat", "", "qim"),
         ("a.dat", "", "qims"),
         ("a.dat", "", "qism"),

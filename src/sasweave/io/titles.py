@@ -75,7 +75,7 @@ def find_titles(block: Block) -> list[str]:
                     and _is_sure(titles, roles, delimited)
                 ):
                     raise InputError(f"its first column is '{titles[0]}', not q. Give I against q")
-            elif _convincing(titles, roles, block) if delimited else "unknown" not in roles:
+            elif _convincing(titles, roles, block) if delimited else "unknown" not in roles[:4]:
                 if any(map(_LOGARITHM.match, titles[:2])):
                     raise InputError("its columns are logarithms. Give q and I themselves")
                 return titles

@@ -28,7 +28,7 @@ def _inverse(lengths: str) -> str:
     return rf"(?<![a-z0-9])(?:{before}|{after})(?![a-z0-9^/]|\*\*)"
 
 
-# In order of trust: beside the letter q; under a key that can only mean q; anywhere.
+_PLACES = ("beside q", "as the angular unit", "in its header or footer")  # in order of trust
 _STATEMENTS = tuple(
     re.compile(pattern)
     for pattern in (
@@ -78,11 +78,10 @@ def stated_unit(lines: Iterable[str]) -> Unit | None:
     """Return the unit of q that some lines of text state."""
     text = _plain("\n".join(line[:1000] for line in lines))
     lines = [line for line in text.split("\n") if re.search(r"1 ?/|-1|unit|inv|per|recip", line)]
-    for pattern in _STATEMENTS:
-        found = {_name(match): match[0] for line in lines for match in pattern.finditer(line)}
-        if found:
-            quotes = " and ".join(f"'{' '.join(quote.split())}'" for quote in found.values())
-            return Unit(next(iter(found)) if len(found) == 1 else "", f"the file says {quotes}")
+    for place, pattern in zip(_PLACES, _STATEMENTS, strict=True):
+        if names := sorted({_name(match) for line in lines for match in pattern.finditer(line)}):
+            reason = f"the file states {' and '.join(names)} {place}"
+            return Unit(names[0] if len(names) == 1 else "", reason)
     return None
 
 
