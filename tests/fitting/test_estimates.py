@@ -206,3 +206,9 @@ def test_many_datasets_share_one_radius(sim):
     assert len(result.parameters) == 81
     assert abs(radius.value - 30) < 3 * radius.sd < 0.02
     assert result.reduced_chi2 == pytest.approx(1, abs=0.06)
+
+
+def test_data_that_say_nothing_leave_the_prior_as_stated(sim):
+    curve = sim.measure([30], [1], noise=1e4)
+    radius = sw.fit({"a": sw.Dataset(curve, sim.ball(sw.Normal(30, 2)))}).parameters["radii[0]"]
+    assert (radius.value, radius.sd) == pytest.approx((30, 2), rel=0.1)

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from sasweave.cli import inspect, models, new, report, run
+from sasweave.cli import ift, inspect, models, new, report, run
 from sasweave.errors import InputError
 
 app = typer.Typer(
@@ -19,9 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
 for command in (
     run.run,
+    ift.ift,
     inspect.inspect,
     new.new,
     models.models,

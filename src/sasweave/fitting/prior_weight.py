@@ -17,8 +17,10 @@ from sasweave.numerics.evidence import evidence_weights
 _BLOCK = 8  # values of alpha at a time
 _NEGLIGIBLE = 16.0  # a rise in E, at which the weight is 3e-4 of the largest
 # With few informed parameters the evidence hardly falls as alpha goes to 0, and the variance of an
-# uninformed one diverges. So the range ends this factor below the alpha that the data ask for.
-_LOOSEST = math.log(100)
+# uninformed one diverges. So the range ends at most this far below the alpha that the data ask for.
+# If they ask for none below 1, it ends half a decade down for each Gaussian parameter that they
+# determine: data that say nothing leave the priors as they were stated.
+_DEPTH, _DEPTH_PER_PARAMETER = math.log(100), math.log(10) / 2
 _FLOOR = math.log(1e-16)
 
 
@@ -107,7 +109,8 @@ def grid_scan(objective: Objective, start: Array, grid: AlphaGrid) -> Scan:
 def capped_scan(objective: Objective, best: Array) -> Scan:
     """Return the scan over alpha <= 1, flat in log alpha, following the minima `best` down."""
     # The evidence falls at most count / 2 per unit of ln alpha, and a peak is sqrt(2 / count) wide.
-    count = int(objective.problem.unknowns.gaussian.sum())
+    gaussian = objective.problem.unknowns.gaussian
+    count = int(gaussian.sum())
     widest = min(0.5, math.sqrt(1 / count))
     log_alpha: Array = np.zeros(0)
     columns: list[Any] = []
@@ -121,7 +124,9 @@ def capped_scan(objective: Objective, best: Array) -> Scan:
         rise = columns[-1] - np.minimum.accumulate(columns[-1], axis=1)
         # For each possible end of the range, the largest alpha that is about as good as any so far.
         asked = log_alpha[(columns[-1][:, None] < (columns[-1] - rise)[..., None] + 1).argmax(2)]
-        ends = (rise > _NEGLIGIBLE) | (log_alpha < np.maximum(asked - _LOOSEST, _FLOOR))
+        informed = (columns[2][:, :1].sum(2) - (len(gaussian) - count)).clip(0)
+        depth = np.minimum(_DEPTH_PER_PARAMETER * informed - asked, _DEPTH)
+        ends = (rise > _NEGLIGIBLE) | (log_alpha < np.maximum(asked - depth, _FLOOR))
         if ends.any(1).all():
             break
     last = ends.argmax(1)

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from sasweave.findings import Progress
-from sasweave.fitting.laplace import Laplace, inverse, plus_diagonal
+from sasweave.fitting.laplace import Laplace
 from sasweave.fitting.options import FitOptions
-from sasweave.fitting.problem import Objective, Problem
+from sasweave.fitting.problem import Objective
 from sasweave.fitting.significance import SIGNIFICANT, chi2_excess
 from sasweave.fitting.starts import draw_from_priors, draw_starts, first_start, with_linear
 from sasweave.numerics.arrays import Array, Flags, Indices
@@ -69,7 +69,8 @@ class _Search:
 
     def usual_starts(self) -> int:
         """Return the number of starts in the first round."""
-        shaping = int((~self.objective.problem.unknowns.linear).sum())
+        problem = self.objective.problem
+        shaping = max(int((~problem.unknowns.linear[own]).sum()) for own in problem.system.places)
         wanted = max(3 * shaping + 2, self.affordable(_TRIFLING_WORK, _USUAL_STARTS))
         return self.affordable(_WORK_BUDGET, wanted)
 

@@ -15,7 +15,7 @@ from sasweave.data import Curve, noted
 from sasweave.errors import InputError, did_you_mean, located
 from sasweave.findings import Progress
 from sasweave.fitting import AlphaGrid, Dataset, FitResult, Sampling, fit
-from sasweave.fitting.options import FitOptions
+from sasweave.fitting.options import Errors, FitOptions, Intervals, Weights
 from sasweave.jobs.curve_table import CurveTable
 from sasweave.jobs.loader import Job, build_job, read_document
 from sasweave.jobs.model_table import build_models, shared_linear
@@ -32,10 +32,10 @@ class FitSettings(JobTable):
     """The keys that say how to fit. `sasweave.fit` documents them."""
 
     alpha: float | _AlphaTable | None = None
-    weights: str = "points"
-    errors: str = "auto"
+    weights: Weights = "points"
+    errors: Errors = "auto"
     starts: int | Literal["auto"] = "auto"
-    intervals: str = "auto"
+    intervals: Intervals = "auto"
     seed: int = 0
 
     def options(self) -> FitOptions:

@@ -46,9 +46,13 @@ def read_document(path: Path) -> tuple[str, dict[str, Any]]:
     """Return the text of a job file and its tables."""
     text = read_text(path)
     try:
-        return text, tomllib.loads(text)
+        document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        remedy = "Put text in straight quotes, and write paths with / rather than \\"
+        raise InputError(f"{path}: not valid TOML: {error}. {remedy}") from None
+    for key in [key for key in document if key.lower() == "task"]:
+        document["task"] = str(document.pop(key)).lower()
+    return text, document
 
 
 def build_job(path: Path, text: str, document: dict[str, Any]) -> Job:

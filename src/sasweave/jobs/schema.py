@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Protocol, TypeVar
+from collections.abc import Collection, Mapping
+from typing import Any, Protocol, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -26,13 +26,34 @@ class JobTable(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        if isinstance(table, Mapping):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in table:
-                if key not in known:
-                    raise InputError(f"unknown key '{key}'. {did_you_mean(key, known)}")
-        return table
+    def _spelt_as_declared(cls, table: Any) -> Any:
+        """Accept keys and named choices in any letter case, and refuse unknown keys."""
+        if not isinstance(table, Mapping):
+            return table
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        spelt = {}
+        for given, value in table.items():
+            key = _matching(given, fields)
+            if key not in fields:
+                raise InputError(f"unknown key '{given}'. {did_you_mean(given, fields)}")
+            if key in spelt:
+                raise InputError(f"'{key}' is given twice, in different letter case")
+            spelt[key] = _matching(value, _choices(fields[key].annotation))
+        return spelt
+
+
+def _matching(value: Any, choices: Collection[str]) -> Any:
+    """Return the choice that `value` is but for letter case, or else `value`."""
+    if not isinstance(value, str) or value in choices:
+        return value
+    return next((choice for choice in choices if choice.lower() == value.lower()), value)
+
+
+def _choices(annotation: Any) -> list[str]:
+    """Return the texts among a type's literals."""
+    if isinstance(annotation, str):
+        return [annotation]
+    return [choice for part in get_args(annotation) for choice in _choices(part)]
 
 
 T = TypeVar("T", bound=JobTable)
@@ -49,16 +70,26 @@ def validated(schema: type[T], table: Any) -> T:
         items = [item for place, item in problems if place == path]
         own = [str(item["ctx"]["error"]) for item in items if item["type"] == "value_error"]
         missing = [f"'{item['loc'][-1]}' is missing" for item in items if item["type"] == "missing"]
-        other = dict.fromkeys(item["msg"].removeprefix("Input ") for item in items)
+        other = dict.fromkeys(_expectation(item) for item in items)
         message = (own or missing or [f"{', or '.join(other)}, not {items[0]['input']!r}"])[0]
         place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path)
         raise InputError(f"{place[1:]}: {message}" if place else message) from None
+
+
+def _expectation(problem: Mapping[str, Any]) -> str:
+    """Return pydantic's complaint in the words of a job file."""
+    if problem["type"] in ("model_type", "dict_type"):
+        return "should be a table"
+    if problem["type"] == "tuple_type":
+        return "should be a list"
+    return str(problem["msg"]).removeprefix("Input ")
 
 
 def _key_path(table: Any, location: tuple[int | str, ...]) -> tuple[int | str, ...]:
     """Return the parts of pydantic's error location that are keys in the user's file."""
     path = []
     for key in location:
+        key = _matching(key, table) if isinstance(table, Mapping) else key
         in_list = isinstance(table, list) and isinstance(key, int) and key < len(table)
         if in_list or (isinstance(table, Mapping) and key in table):
             path.append(key)

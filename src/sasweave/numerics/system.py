@@ -72,7 +72,7 @@ class System:
     places
         For each curve, the indices of the unknowns that it depends on.
     work
-        Roughly the arithmetic operations of one evaluation with derivatives.
+        Roughly the arithmetic operations of one step of the optimiser.
     """
 
     def __init__(self, formulas: Sequence[Formula], unknowns: Sequence[Variable]) -> None:
@@ -82,7 +82,8 @@ class System:
         places: list[int] = []
         table, bands, weights = [], [np.zeros((0, 3), np.int64)], [np.zeros(0)]
         self.size, self.edges, self.places = len(unknowns), [0], []
-        self.work = self._rows = self._registers = self._arguments = 0
+        self._rows = self._registers = self._arguments = 0
+        self.work = 30 * self.size**2
         for value, size, operator in formulas:
             tape = Tape(value, size, pool)
             band = -1 if operator is None else sum(map(len, bands))
