@@ -17,7 +17,7 @@ from sasweave.errors import InputError
 from sasweave.report.drawing import marks
 from sasweave.report.drawing.chart import Axis, Chart, Panel, legend
 from sasweave.report.drawing.marks import Band, Image, Keyed, Line, Mark, Points, Rule, Span
-from sasweave.report.drawing.scale import FONT, shortened, text_width
+from sasweave.report.drawing.scale import FONT, NAME_WIDTH, shortened, text_width
 from sasweave.tables import one_line
 
 _PIXELS = 96  # in an inch
@@ -100,7 +100,10 @@ def _panel(panel: Panel, ax: Axes, *, alone: bool) -> dict[int, Any]:
 
 def _axis(axis: Axis, drawn: Any, *, text: bool) -> None:
     if axis.names:
-        names, turn = [_shown(name, 150) for name in axis.names], 90 * (drawn.axis_name == "x")
+        names, turn = (
+            [_shown(name, NAME_WIDTH) for name in axis.names],
+            90 * (drawn.axis_name == "x"),
+        )
         drawn.set_ticks(range(len(names)), names, rotation=turn, **_PLAIN)
     elif not axis.ticked:
         drawn.set_ticks([])

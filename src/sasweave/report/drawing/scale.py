@@ -11,7 +11,7 @@ from sasweave.numerics.arrays import Array
 from sasweave.report.drawing.chart import Axis, Limits
 from sasweave.tables import SUPERSCRIPTS
 
-FONT = 12
+FONT, NAME_WIDTH = 12, 260
 _FAR = 1e5  # pixels; browsers and editors misdraw paths that reach much further
 
 
@@ -35,7 +35,7 @@ class Scale:
         self.labels: dict[float, str] = {}
         self.minor: list[float] = []
         if axis.names:
-            self.labels = {n: shortened(name, 150) for n, name in enumerate(axis.names)}
+            self.labels = {n: shortened(name, NAME_WIDTH) for n, name in enumerate(axis.names)}
         elif axis.ticked and axis.log and self._high - self._low > 0.8:
             self._decades()
         elif axis.ticked:

@@ -105,7 +105,8 @@ def curve_chart(
     if strips:
         notes.append("Below, the residuals (data − fit)/σ.")
     panel = replace(panel, height=(290 if strips else 378) + 20 * min(max(len(curves) - 3, 0), 20))
-    return Chart(f"{title} ({VIEWS[view]})", " ".join(notes), stacked(panel, *strips))
+    kind = VIEWS[view] if panel.y.log or view == "kratky" else "log q" if panel.x.log else "linear"
+    return Chart(f"{title} ({kind})", " ".join(notes), stacked(panel, *strips))
 
 
 def residual_panel(x: Axis, residuals: Sequence[Points], height: int = 80) -> Panel:
@@ -132,12 +133,19 @@ def _curve_panel(
             (curve, shown.colour, label),
         ):
             if part:
-                dots = Points(part.q, part.intensity, colour, key, error=part.sigma)
+                dots = Points(
+                    part.q,
+                    part.intensity,
+                    colour,
+                    key,
+                    error=part.sigma,
+                    size=5.5 if len(curve) < 150 else 4,
+                )
                 points += _by_sign(dots) if log else [dots]
         if shown.prior is not None:
             lines.append(Line(curve.q, shown.prior, GREY, "prior", dashed=True, framed=False))
         if shown.fitted is not None:
-            lines.append(Line(curve.q, shown.fitted, INK, line, framed=False))
+            lines.append(Line(curve.q, shown.fitted, INK, line, width=1.2, framed=False))
 
     y = Axis(f"q² I(q) (Å⁻² × {unit})" if view == "kratky" else f"I(q) ({unit})", log=log)
     limits, cut = (_log_limits(scaled), False) if log else _linear_limits(scaled)
@@ -145,7 +153,7 @@ def _curve_panel(
         "Bars are one standard error.": True,
         "Curves are scaled for clarity, as the legend says.": any(powers),
         "Rings are negative intensities, drawn at their absolute value.": any(
-            (s.curve.intensity < 0).any() for s in scaled
+            isinstance(p, Points) and p.hollow for p in points
         ),
         "The intensity axis is linear, because much of the signal is negative.": signed
         and view in ("log", "log-log"),

@@ -9,9 +9,10 @@ import numpy as np
 
 from sasweave.fitting.result import Estimate, FitResult, Prior
 from sasweave.numerics.arrays import Array
-from sasweave.report.drawing.chart import NARROW, WIDE, Axis, Chart, Limits, Panel, gridded, span
+from sasweave.report.drawing.chart import WIDE, Axis, Chart, Limits, Panel, gridded, span
 from sasweave.report.drawing.marks import Band, Image, Line, Mark, Points
 from sasweave.report.drawing.palette import BLUE, DIVERGING, GREY, RED, SKY
+from sasweave.report.drawing.scale import NAME_WIDTH, text_width
 from sasweave.report.figures.curves import chosen, labelled
 from sasweave.report.figures.distributions import DENSITY, histogram
 
@@ -102,7 +103,10 @@ def correlations(result: FitResult) -> Chart:
     size = max(300, 14 * len(names.names))
     caption = "Near +1 or −1, the data fix a combination of two parameters rather than each one."
     return Chart(
-        "Correlations", caption, [[Panel(names, names, [image], height=size)]], NARROW + size - 300
+        "Correlations",
+        caption,
+        [[Panel(names, names, [image], height=size)]],
+        size + 160 + int(min(max(map(text_width, names.names)), NAME_WIDTH)),
     )
 
 

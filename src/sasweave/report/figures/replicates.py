@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -116,6 +117,5 @@ def expected_errors(result: PlanResult) -> Chart:
         for key, p in result.baseline.parameters.items()
     ]
     caption = "The standard deviation that a fit will report, priors included."
-    return Chart(
-        "Expected errors", caption, gridded(panels, 3), WIDE if len(panels) > 1 else NARROW
-    )
+    rows = [[p and replace(p, y_text=p is row[0]) for p in row] for row in gridded(panels, 4)]
+    return Chart("Expected errors", caption, rows, WIDE if len(panels) > 1 else NARROW)
