@@ -1,5 +1,6 @@
 """Separating a series of frames into species, after Meisburger, Xu & Ando (2021)."""
 
+from sasweave.deconvolution.api import deconvolve
 from sasweave.deconvolution.components import (
     Component,
     Known,
@@ -9,8 +10,9 @@ from sasweave.deconvolution.components import (
     Smooth,
     Squared,
 )
+from sasweave.deconvolution.factors import evolving_factors, factor_analysis, rotate
+from sasweave.deconvolution.laws import fit_law
 from sasweave.deconvolution.result import Deconvolution, Separated
-from sasweave.deconvolution.solve import deconvolve
 
 __all__ = [
     "Component",
@@ -23,4 +25,8 @@ __all__ = [
     "Smooth",
     "Squared",
     "deconvolve",
+    "evolving_factors",
+    "factor_analysis",
+    "fit_law",
+    "rotate",
 ]

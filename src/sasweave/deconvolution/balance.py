@@ -41,9 +41,10 @@ def with_balance(
         total = frames.per_frame(balance.total, "total")
     mean = frames.intensity.mean(axis=1)
     sigma = 1 / frames.q_weight / np.sqrt(len(series))
-    moments = low_q_moments(series.q, sigma, guinier(Curve(series.q, mean, sigma)))
-    if moments is None:
-        raise InputError("the mean frame has no Guinier region, from which to get I(0)")
+    fit = guinier(Curve(series.q, mean, sigma))
+    if fit.rg is None:
+        raise InputError(f"it needs I(0), but in the mean frame {fit.cause}")
+    moments, _ = low_q_moments(series.q, mean, sigma, fit)
     typical = moments[0] @ mean / np.mean(list(balance.masses.values()))
     ties = {}
     for name, mass in balance.masses.items():

@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 from sasweave.bases import curvature, distance_weights, real_space_basis
 from sasweave.data import Curve, Series
 from sasweave.deconvolution.components import (
+    MAX_NODES,
     Component,
     Concentration,
     Known,
@@ -113,8 +114,11 @@ def profile_basis(profile: Profile, q: Array, weight: Array) -> Basis:
 
 
 def _real_space(profile: RealSpace, q: Array, weight: Array) -> Basis:
-    r = np.linspace(0, float(profile.dmax), profile.nodes)
-    nodes, _ = _boundaries(Smooth(nodes=profile.nodes, zero_at=profile.zero_at))
+    channels = q.max() * float(profile.dmax) / np.pi
+    r = np.linspace(
+        0, float(profile.dmax), profile.nodes or int(np.clip(1.5 * channels, 50, MAX_NODES))
+    )
+    nodes, _ = _boundaries(Smooth(nodes=len(r), zero_at=profile.zero_at))
     matrix = real_space_basis(q, r)
     matrix *= weight[:, None]
     nullity = 2 - len(set(profile.zero_at))

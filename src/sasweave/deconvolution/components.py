@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sasweave.data import Curve
+from sasweave.deconvolution.laws import law_named
 from sasweave.errors import InputError, did_you_mean
 
 Role = Literal["species", "background", "interaction"]
@@ -127,14 +128,15 @@ class RealSpace(Penalised):
     dmax
         The largest distance in A, or ``"auto"`` to choose it by the evidence.
     nodes
-        The number of distances, 0 and dmax included.
+        The number of distances, 0 and dmax included. By default 50, or 1.5 for each Shannon
+        channel up to the highest q if that is more.
     zero_at
         Where p(r) is zero: ``"start"`` is r = 0 and ``"end"`` is dmax.
     """
 
     dmax: float | Literal["auto"] = "auto"
     _: KW_ONLY
-    nodes: int = 50
+    nodes: int | None = None
     zero_at: Sequence[str] = ENDS
 
     def __post_init__(self) -> None:
@@ -167,6 +169,13 @@ class Squared:
 
 Concentration = Simple | Smooth | Known | Squared
 Profile = Simple | Smooth | RealSpace | Known
+BASES: dict[str, type[Any]] = {
+    "simple": Simple,
+    "smooth": Smooth,
+    "real_space": RealSpace,
+    "known": Known,
+    "squared": Squared,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +194,8 @@ class Component:
         12 good parameters or fewer; and ``"species"`` otherwise.
     start
         Concentrations to start from, one for each frame.
+    law
+        A binding or rate law to fit to the species' fraction; see `fit_law`.
     """
 
     concentration: Concentration | Mapping[str, Concentration] = field(default_factory=Smooth)
@@ -192,6 +203,7 @@ class Component:
     _: KW_ONLY
     role: Role | None = None
     start: ArrayLike | None = None
+    law: str | None = None
 
     def __post_init__(self) -> None:
         given = self.concentration
@@ -209,6 +221,8 @@ class Component:
         for key in ("xmin", "xmax", "sparsity", "zero_at", "flat_at", "value_at"):
             if isinstance(self.profile, Ranged) and getattr(self.profile, key, None):
                 raise InputError("range, sparsity and boundaries apply to concentrations only")
+        if self.law is not None:
+            law_named(self.law)
         if self.role not in (None, *get_args(Role)):
             raise InputError(f"unknown role. {did_you_mean(str(self.role), get_args(Role))}")
 
@@ -256,7 +270,8 @@ def _ends(ends: Sequence[str], key: str) -> tuple[str, ...]:
 
 
 def _check_nodes(basis: Smooth | RealSpace, keys: tuple[str, ...]) -> None:
-    if not (isinstance(basis.nodes, int | np.integer) and 3 <= basis.nodes <= MAX_NODES):
+    nodes = 50 if basis.nodes is None and isinstance(basis, RealSpace) else basis.nodes
+    if not (isinstance(nodes, int | np.integer) and 3 <= nodes <= MAX_NODES):
         raise InputError(f"nodes must be a whole number from 3 to {MAX_NODES}, not {basis.nodes}")
     for key in keys:
         if getattr(basis, key) is not None:

@@ -97,6 +97,9 @@ def _joined(runs: list[Series]) -> Series:
         return runs[0]
     keys = ("intensity", "sigma", "x", "frames")
     columns = {key: np.hstack([getattr(run, key) for run in runs]) for key in keys}
+    if any(run.shared_sigma is not None for run in runs):
+        shared = [0 * run.sigma if run.shared_sigma is None else run.shared_sigma for run in runs]
+        columns["shared_sigma"] = np.hstack(shared)
     name, log_x = " + ".join(run.name for run in runs), all(run.log_x for run in runs)
     return replace(runs[0], name=name, log_x=log_x, source=None, **columns)
 

@@ -7,7 +7,7 @@ all concentrations. The data are projected on the bases once, so a step does not
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -35,12 +35,15 @@ class State:
         The penalty weights, shaped (2, K): the profiles' and then the concentrations'.
     misfit
         The weighted sum of squared residuals, NaN before the first step.
+    held
+        Directions of v, as columns, in which steps do not move.
     """
 
     u: Array
     v: Array
     smoothing: Array
     misfit: float = np.nan
+    held: Array | None = None
 
 
 class Problem:
@@ -178,11 +181,12 @@ class Problem:
             pull = pull + self._masked_pull(state, 1, left.values(u))
         if any(self._sparsity) and np.isfinite(state.misfit):
             pull = pull - self._thresholds(gram) * np.sqrt(state.misfit / self.points)
-        v = minimise(right, gram, state.smoothing[1], pull, state.v)
+        anchor = None if state.held is None else state.v
+        v = minimise(right, gram, state.smoothing[1], pull, state.v, state.held, anchor)
         misfit = self._power - 2 * b @ v + np.vdot(gram, right.products(v))
         if len(self._guess):
             misfit -= np.sum((self._masked_model(u, v) - self._guess) ** 2)
-        return State(u, v, state.smoothing, max(float(misfit), 1e-14 * self._power))
+        return State(u, v, state.smoothing, max(float(misfit), 1e-14 * self._power), state.held)
 
     def _masked_model(self, u: Array, v: Array) -> Array:
         rows, columns = self.frames.masked
@@ -211,6 +215,11 @@ class Problem:
         parts = zip(self.sides, (state.u, state.v), state.smoothing, strict=True)
         return state.misfit + sum(float(x @ side.penalised(x, w)) for side, x, w in parts)
 
+    def noise(self, state: State) -> float:
+        """Return the variance of the weighted data, as the residuals show it."""
+        fitted = sum(basis.capacity for bases in self.bases for basis in bases)
+        return state.misfit / max(self.points - fitted, self.points / 10)
+
     def columns(self, state: State) -> tuple[Array, Array]:
         """Return the named components' profiles (K, q) and concentrations (K, frame)."""
         count, frames = len(self.names), self.frames
@@ -218,17 +227,15 @@ class Problem:
         concentrations = self.concentrations.values(state.v)[:count]
         return profiles / frames.q_weight, concentrations / frames.frame_weight
 
-    def from_columns(self, state: State, side: int, columns: Array) -> State:
-        """Return `state` with the profiles (`side` 0) or concentrations (1) nearest `columns`."""
-        weight = (self.frames.q_weight, self.frames.frame_weight)[side]
-        x = (state.u, state.v)[side].copy()
-        for basis, part, column in zip(
-            self.bases[side], self.sides[side].slices, columns, strict=False
+    def with_profiles(self, u: Array, profiles: Array) -> Array:
+        """Return `u` with the named components as near to the (K, q) `profiles` as they can be."""
+        u, weighted = u.copy(), np.zeros(self.profiles.rows)
+        for basis, part, profile in zip(
+            self.bases[0], self.profiles.slices, profiles, strict=False
         ):
-            x[part] = basis.fitted(
-                np.pad(column * weight, (0, self.sides[side].rows - len(weight)))
-            )
-        return replace(state, v=x) if side else replace(state, u=x)
+            weighted[: len(profile)] = profile * self.frames.q_weight
+            u[part] = basis.fitted(weighted)
+        return u
 
     def explain(self, error: SingularError) -> InputError:
         """Return the error that names the undetermined component and the remedy."""

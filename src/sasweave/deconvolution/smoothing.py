@@ -36,18 +36,14 @@ def powers(problem: Problem, state: State) -> Array:
     return np.array([product.diagonal() for product in products])
 
 
-def determined(problem: Problem, state: State) -> Array:
-    """Return the (2, K) numbers of good parameters, each as if the other components were known."""
-    counts, power = np.zeros_like(state.smoothing), powers(problem, state)
-    for (side, k), weight in np.ndenumerate(state.smoothing):
-        block = problem.sides[side].blocks[k]
-        if weight:
-            counts[side, k] = block.nullity + good_parameters(
-                block.spectrum * power[side, k], weight
-            )
-        else:
-            counts[side, k] = problem.bases[side][k].capacity
-    return counts
+def determined(problem: Problem, state: State, side: int, k: int) -> float:
+    """Return the good parameters of one basis, as if the other components were known."""
+    block, weight = problem.sides[side].blocks[k], state.smoothing[side, k]
+    if not weight:
+        return float(problem.bases[side][k].capacity)
+    other = problem.sides[1 - side]
+    column = other.blocks[k].values((state.v, state.u)[side][other.slices[k]])
+    return block.nullity + float(good_parameters(block.spectrum * (column @ column), weight))
 
 
 def initial_smoothing(problem: Problem, start: State) -> State:

@@ -1,79 +1,103 @@
-"""Deconvolution by regularised alternating least squares."""
+"""Deconvolution with given components: from the settings to the result."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from sasweave.curve_analysis.guinier_fit import guinier
-from sasweave.data import Curve, Series
+from sasweave.deconvolution import diagnostics
 from sasweave.deconvolution.components import Component, MassBalance
+from sasweave.deconvolution.description import assumptions_of
+from sasweave.deconvolution.evidence import converge_by_evidence
 from sasweave.deconvolution.extraction import extract
-from sasweave.deconvolution.frames import frames_of
-from sasweave.deconvolution.iteration import converge, iterate
-from sasweave.deconvolution.problem import Problem
-from sasweave.deconvolution.result import Deconvolution, Separated
-from sasweave.deconvolution.smoothing import SIDES, determined, initial_smoothing
-from sasweave.findings import Progress
+from sasweave.deconvolution.frames import Frames
+from sasweave.deconvolution.iteration import Run, converge, iterate
+from sasweave.deconvolution.problem import Problem, State
+from sasweave.deconvolution.result import Deconvolution
+from sasweave.deconvolution.separation import roles_of, separated
+from sasweave.deconvolution.smoothing import initial_smoothing, is_open, penalised_bases
+from sasweave.deconvolution.starts import best_start, rotated_start
+from sasweave.deconvolution.uncertainty import Uncertainty
+from sasweave.errors import InputError
+from sasweave.findings import Finding
 from sasweave.numerics.block_system import SingularError
 
+_EARLY = 50
 
-def deconvolve(
-    series: Series | Mapping[str, Series],
+
+def solve(
+    frames: Frames,
     components: Mapping[str, Component],
     *,
     iterations: int | None = None,
-    mass_balance: MassBalance | None = None,
-    progress: Progress | None = None,
+    start: str | None = None,
+    balance: MassBalance | None = None,
 ) -> Deconvolution:
-    """Separate a series into components."""
-    frames = frames_of(series)
-    problem = Problem(frames, components, mass_balance)
+    """Fit components whose every dmax is a number. The options are those of `deconvolve`."""
+    problem = Problem(frames, components, balance)
     try:
-        start = initial_smoothing(problem, problem.start())
-        run = (
-            converge(problem, start) if iterations is None else iterate(problem, start, iterations)
-        )
+        first = initial_smoothing(problem, problem.start())
+        roles = roles_of(problem, first)
+        if start == "efa":
+            first = rotated_start(problem, first)
+        elif iterations is None and all(part.start is None for part in components.values()):
+            first = best_start(problem, first)
+        run, early = _run(problem, first, roles, iterations)
+        _check_present(problem, run.state)
+        extraction = extract(frames, *problem.columns(run.state))
+        errors = Uncertainty(problem, run.state, roles, extraction, iterations or np.inf)
     except SingularError as error:
         raise problem.explain(error) from None
-    state = run.state
-    y, c = problem.columns(state)
-    e = extract(frames, y, c)
-    good = determined(problem, state)
-    parts = {}
-    for k, name in enumerate(components):
-        basis = problem.bases[0][k]
-        curve = Curve(
-            frames.series.q, e.profiles[k], e.profile_sigma[k], name=name, deconvolved=True
-        )
-        fit = guinier(curve)
-        parts[name] = Separated(
-            name=name,
-            role="species",
-            profile=curve,
-            isolated_sigma=e.profile_sigma[k],
-            fitted_profile=y[k],
-            concentration=c[k],
-            extracted_concentration=e.concentrations[k],
-            concentration_interval95=c[k] + np.outer([-1.96, 1.96], e.concentration_sigma[k]),
-            concentration_sigma=e.concentration_sigma[k],
-            guinier=fit,
-            rg=fit.rg,
-            r=basis.r,
-            pr=None if basis.r is None else basis.nodes @ state.u[problem.profiles.slices[k]],
-            smoothing=dict(zip(SIDES, state.smoothing[:, k].tolist(), strict=True)),
-            good_parameters=dict(zip(SIDES, good[:, k].tolist(), strict=True)),
-        )
+    parts = separated(problem, run.state, roles, extraction, errors)
+    findings = [
+        *diagnostics.spurious(problem, errors.modes, roles),
+        *diagnostics.ambiguity(problem, run.state, early, roles, errors),
+        *diagnostics.unphysical(parts, errors.modes, frames.series.q.min()),
+        *diagnostics.misfit(problem, run.state, extraction),
+        *_inherited(frames, roles),
+    ]
+    if not run.converged:
+        findings.append(diagnostics.not_converged(run.iterations, fixed=iterations is not None))
     return Deconvolution(
-        findings=(),
-        assumptions={},
+        findings=tuple(findings),
+        assumptions=assumptions_of(problem, run.state, parts, iterations),
         series=frames.series,
         runs={name: (place.start, place.stop) for name, (_, place) in frames.runs.items()},
         components=parts,
-        chi2=e.chi2,
-        chi2_per_frame=e.chi2_per_frame,
-        chi2_per_q=e.chi2_per_q,
+        chi2=extraction.chi2,
+        chi2_per_frame=extraction.chi2_per_frame,
+        chi2_per_q=extraction.chi2_per_q,
         iterations=run.iterations,
         converged=run.converged,
     )
+
+
+def _run(
+    problem: Problem, start: State, roles: Sequence[str], iterations: int | None
+) -> tuple[Run, State | None]:
+    """Return the run and, if it may have drifted, its iterate after 50 plain steps."""
+    if iterations is not None:
+        return iterate(problem, start, iterations), None
+    bases = [basis for _, _, basis in penalised_bases(problem)]
+    if any(map(is_open, bases)):
+        return converge_by_evidence(problem, start, roles), None
+    early = iterate(problem, start, _EARLY).state
+    run = converge(problem, early, warm_up=0)
+    return replace(run, iterations=_EARLY + run.iterations), early
+
+
+def _check_present(problem: Problem, state: State) -> None:
+    for name, *columns in zip(problem.names, *problem.columns(state), strict=True):
+        if not all(column.any() for column in columns):
+            raise InputError(
+                f"component '{name}' came out as zero everywhere. Remove it, or its restraints"
+            )
+
+
+def _inherited(frames: Frames, roles: Sequence[str]) -> list[Finding]:
+    """Return the doubts about the data, less that of a drift which a background takes up."""
+    sources = [series.source for series, _ in frames.runs.values() if series.source]
+    answered = "baseline_drifts" if "background" in roles else None
+    return [item for source in sources for item in source.findings if item.code != answered]

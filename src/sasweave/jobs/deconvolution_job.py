@@ -16,23 +16,15 @@ from sasweave.deconvolution import (
     Component,
     Known,
     MassBalance,
-    RealSpace,
     Simple,
     Smooth,
     Squared,
     deconvolve,
 )
+from sasweave.deconvolution.components import BASES
 from sasweave.errors import InputError, did_you_mean, located
 from sasweave.jobs.schema import Compute, JobTable, validated
 from sasweave.jobs.series_table import SeriesTable
-
-BASES: dict[str, type[Any]] = {
-    "simple": Simple,
-    "smooth": Smooth,
-    "real_space": RealSpace,
-    "known": Known,
-    "squared": Squared,
-}
 
 
 class BasisTable(JobTable):
@@ -82,6 +74,7 @@ class ComponentTable(JobTable):
     profile: BasisTable | None = None
     role: Literal["species", "background", "interaction"] | None = None
     start: list[float] | None = None
+    law: str | None = None
 
     def build(self, folder: Path) -> Component:
         """Return the component."""
@@ -92,7 +85,9 @@ class ComponentTable(JobTable):
             by_series = {name: table.build(folder) for name, table in (self.series or {}).items()}
         with located("profile"):
             profile = self.profile.build(folder) if self.profile else Simple()
-        return Component(by_series or concentration, profile, role=self.role, start=self.start)
+        return Component(
+            by_series or concentration, profile, role=self.role, start=self.start, law=self.law
+        )
 
 
 class BalanceTable(JobTable):
@@ -109,6 +104,7 @@ class DeconvolutionTables(JobTable):
     series: dict[str, Any]
     components: dict[str, ComponentTable] | None = None
     iterations: PositiveInt | None = None
+    start: Literal["efa"] | None = None
     mass_balance: BalanceTable | None = None
 
 
@@ -126,6 +122,7 @@ def prepare(document: Mapping[str, Any], folder: Path) -> Compute:
         _series(job.series, folder),
         components or None,
         iterations=job.iterations,
+        start=job.start,
         mass_balance=balance,
     )
 

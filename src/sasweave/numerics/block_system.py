@@ -275,18 +275,27 @@ class Solver:
             x -= self._constraints[1] @ (self._constraints[0].T @ x)
         return x
 
-    def row_covariance(self) -> Array:
-        """Return the (row, K, K) covariance of the columns' values, for noise of unit variance."""
+    def nearest(self, anchor: Array) -> Array:
+        """Return the cheapest parameters whose products with the normals are those of `anchor`."""
+        assert self._constraints is not None
+        return self._constraints[1] @ (anchor @ self._constraints[0])
+
+    def row_variance(self) -> Array:
+        """Return the (K, row) variances of the columns' values, for noise of unit variance."""
+        covariance = self.row_covariance(crossed=bool(self.side.pointwise))
+        return np.abs(covariance.diagonal(axis1=1, axis2=2).T)
+
+    def row_covariance(self, *, crossed: bool = True) -> Array:
+        """Return the (row, K, K) covariances; between dense columns only if `crossed`."""
         side, count = self.side, len(self.gram)
         covariance = np.zeros((side.rows, count, count))
         if side.dense:
             inverse = dpotrs(self._factor, np.eye(side.dense_size), lower=1)[0]
-            if self.held is not None:
-                inverse[self.held[: side.dense_size]] = 0
             for k, m in combinations_with_replacement(side.dense, 2):
-                rows, left, right = side.overlap(k, m)
-                product = left @ inverse[side.slices[k], side.slices[m]]
-                covariance[rows, k, m] = covariance[rows, m, k] = np.vecdot(product, right)
+                if crossed or k == m:
+                    rows, left, right = side.overlap(k, m)
+                    product = left @ inverse[side.slices[k], side.slices[m]]
+                    covariance[rows, k, m] = covariance[rows, m, k] = np.vecdot(product, right)
         if side.pointwise:
             if side.dense:
                 spread = np.tile(np.eye(count), (side.rows, 1, 1))
@@ -301,10 +310,17 @@ class Solver:
 
 
 def minimise(
-    side: Side, gram: Array, weights: Array, b: Array, previous: Array, normals: Array | None = None
+    side: Side,
+    gram: Array,
+    weights: Array,
+    b: Array,
+    previous: Array,
+    normals: Array | None = None,
+    anchor: Array | None = None,
 ) -> Array:
-    """Return the best parameters within their bounds, and orthogonal to the columns of `normals`.
+    """Return the best parameters within their bounds.
 
+    Their products with the columns of `normals` are zero or, given an `anchor`, the same as its.
     Bounds are met by block principal pivoting (Júdice & Pires, 1994), starting from the zeros of
     the `previous` solution.
     """
@@ -315,6 +331,8 @@ def minimise(
         if normals is not None:
             solver.constrain(normals)
         x = solver.solve(b)
+        if anchor is not None:
+            x += solver.nearest(anchor)
         if held is None:
             return x
         pull = b - side.project(gram @ side.values(x)) - side.penalised(x, weights)
