@@ -130,7 +130,7 @@ def unphysical(solution: Solution) -> Iterator[Finding]:
                 value = float(np.squeeze(evaluate(slot.value, values)))
                 if not slot.min <= value <= slot.max and math.isfinite(value):
                     faults[f"{slot.path} = {value:.4g} is outside its physical limits"] = None
-    if not problem.ordered(solution.x[:1])[0]:
+    if not problem.ordered(solution.x[0]):
         faults["sizes that should increase are out of order"] = None
     if faults:
         yield Finding(

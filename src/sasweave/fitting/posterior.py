@@ -37,7 +37,7 @@ class _Target:
         self.solution, self.objective = solution, solution.objective
         self.centre = solution.typical.x[0]
         self.unit = np.sqrt(solution.covariance[0].diagonal())
-        self.ordered = bool(self.objective.problem.ordered(self.centre[None])[0])
+        self.ordered = bool(self.objective.problem.ordered(self.centre))
         scan, count = solution.scan, self.objective.problem.unknowns.gaussian.sum()
         self.log_alpha, self.spacing = scan.log_alpha, 0.0
         self.log_prior = (count / 2 - 1) * self.log_alpha  # on Larsen's grid, or a single value

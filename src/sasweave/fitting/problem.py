@@ -82,11 +82,11 @@ class Problem:
         return self
 
     def ordered(self, x: Array) -> Flags:
-        """Return, for each row of `x`, whether sizes that should be in order are."""
-        values, ordered = self.unknowns.values(x), np.ones(len(x), bool)
+        """Return, for `x` or each row of it, whether sizes that should be in order are."""
+        values, ordered = self.unknowns.values(x), True
         for gap in self._gaps:
             ordered &= evaluate(gap, values) >= 0
-        return ordered
+        return np.full(x.shape[:-1], ordered)
 
     @cached_property
     def _gaps(self) -> list[Any]:

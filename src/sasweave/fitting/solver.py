@@ -217,6 +217,11 @@ def _intervals(
         profiled = intervals.gaussian_fails(typical, heights[..., 1])
         if profiled.any():
             ends[profiled] = intervals.profile(typical, profiled, heights)
+            # The profiles are those of one alpha, and the values are means over all.
+            ends[..., 0], ends[..., 1] = (
+                np.minimum(ends[..., 0], x[..., None]),
+                np.maximum(ends[..., 1], x[..., None]),
+            )
         if len(rivals.of):
             reach = intervals.rival_reach(rivals.x, rivals.sd, rivals.rise, intervals.LEVELS)
             np.fmin.at(ends[..., 0], rivals.of, reach[..., 0])

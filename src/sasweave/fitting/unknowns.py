@@ -102,7 +102,7 @@ class Unknowns:
     def values(self, x: Array) -> dict[Parameter, float | Array]:
         """Return each parameter's value, or values if `x` has one row for each of many items."""
         natural = self.natural(x)
-        return dict(zip(self.parameters, natural.T if x.ndim > 1 else natural, strict=True))
+        return dict(zip(self.parameters, natural.T, strict=True))
 
     def penalty(self, x: Array) -> Array:
         """Return S, the sum of squared distances from the Gaussian priors in their widths."""
