@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
+from sasweave import Uniform
 from sasweave import models as m
+from sasweave.models.grid import Grid, Plan
+from sasweave.numerics.system import Formula, System
 
 Q = np.geomspace(1e-4, 0.6, 45)
 WATER = {"solvent_sld": 6.3}
@@ -237,9 +240,38 @@ def test_dispersity_of_a_radius_and_of_a_thickness(kind, radius, width):
 
 
 @pytest.mark.parametrize("kind", DENSITIES)
-def test_zero_width_is_monodisperse(kind):
-    from sasweave import Uniform
+@pytest.mark.parametrize("key", ["radius", "thickness[0]", "thickness[1]"])
+@pytest.mark.parametrize(("width", "widest"), [(0.01, 0.01), (0.15, 0.15), (0.3, 0.3), (0.01, 0.3)])
+def test_large_shells_on_both_sides_of_where_fringes_fade(kind, key, width, widest):
+    q, falls = np.geomspace(1e-4, 0.3, 120), np.array([-3, 1, 2])
+    x, w = over_sizes(kind, width, 900)
+    layers = np.full((3, len(x)), 1500.0)
+    layers[["radius", "thickness[0]", "thickness[1]"].index(key)] *= x
+    radii = layers.cumsum(0)
+    f = sum(fall * r**3 * ball(np.outer(q, r)) for fall, r in zip(falls, radii, strict=True))
+    spheres, free = m.HardSpheres(0.3, radius=4000), Uniform(0, 1)
+    s = m.Sphere(1e-3, structure=spheres)(q)
+    expected = (f**2 @ w + (f @ w) ** 2 * (s - 1)) / ((falls @ radii**3) ** 2 @ w)
 
+    model = m.CoreShell(
+        1500, [1500, 1500], contrasts=[0, 3, 2], dispersity={key: kind(free)}, structure=spheres
+    )
+    formula = model.intensity(Grid(q, Plan({free: widest})))
+    approx(System([Formula(formula, len(q))], [free]).curves(np.array([width]))[0], expected, 1e-4)
+
+
+@pytest.mark.parametrize("kind", DENSITIES)
+def test_huge_disperse_spheres_follow_porods_law_with_exact_derivatives(kind, check_derivatives):
+    model = m.Sphere(1e6, sld=1, solvent_sld=0, dispersity={"radius": kind(0.1)})
+    area_over_volume = 3e-6 * DENSITIES[kind](0.1).moment(2) / DENSITIES[kind](0.1).moment(3)
+    approx(model(Q[10:]), 1e-4 * 2 * np.pi * area_over_volume / Q[10:] ** 4, rtol=1e-5)
+    sizes = {"radius": Uniform(start=3000), "dispersity": {"radius": kind(Uniform(start=0.08))}}
+    check_derivatives(model.replace(**sizes), Q)
+    check_derivatives(m.CoreShell(thickness=Uniform(start=40), contrasts=[1, 2], **sizes), Q)
+
+
+@pytest.mark.parametrize("kind", DENSITIES)
+def test_zero_width_is_monodisperse(kind):
     for width in (0, Uniform(0, 1, start=0)):
         approx(m.Sphere(50, dispersity={"radius": kind(width)})(Q), m.Sphere(50)(Q), rtol=1e-10)
 

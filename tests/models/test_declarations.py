@@ -173,7 +173,7 @@ def test_importing_models_is_light():
         (lambda: m.GaussianChain(5, sld=1, solvent_sld=0), "chain_volume"),
         (lambda: m.Sphere(5)([-1]), "not negative"),
         (lambda: m.Cylinder(20, 1e7)(Q), "limit is 5,000"),
-        (lambda: m.Sphere(1e7, dispersity={"radius": m.SchulzSizes(0.3)})(Q), "limit is 5,000"),
+        (lambda: m.Sphere(1e7, dispersity={"radius": m.SchulzSizes(0.6)})(Q), "limit is 5,000"),
         (
             lambda: m.Cylinder(3e3, 1e4, axis_ratio=2, dispersity={"radius": m.SchulzSizes(0.1)})(
                 Q

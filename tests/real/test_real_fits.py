@@ -1,5 +1,6 @@
 """Fits of measured curves, from the job files beside this one."""
 
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from scipy.optimize import least_squares
 
 import sasweave as sw
+from sasweave.jobs.loader import build_job
 
 pytestmark = pytest.mark.usefixtures("shared")
 
@@ -28,19 +30,21 @@ def test_microemulsion_at_three_contrasts():
 
 def test_latex_with_pinhole_and_slit_smearing():
     values, summary = fitted("latex")
-    assert summary["reduced_chi2"] < 1.5
-    assert values["radius"] == pytest.approx(2309, rel=0.01)
+    assert values["radius"] == pytest.approx(2309, abs=12)
     assert values["scale"] == pytest.approx(0.00884, rel=0.01)
+    assert all(dataset["reduced_chi2"] < 1.5 for dataset in summary["datasets"].values())
 
 
-@pytest.mark.xfail(
-    strict=True, reason="2309 A depends on sasmodels' coarse grid: see the next test"
-)
-def test_latex_radius_is_that_of_sasmodels():
-    assert fitted("latex")[0]["radius"] == pytest.approx(2309, abs=12)
+@pytest.mark.xfail(strict=True, reason="the lowest points depend on the resolution's far tail")
+def test_latex_with_every_point():
+    path = Path(__file__).with_name("latex.toml")
+    document = tomllib.loads(path.read_text()) | {"starts": 1, "intervals": "gaussian"}
+    del document["datasets"]["sans"]["q_range"]
+    radius = build_job(path, "", document).run().to_dict()["parameters"]["radius"]
+    assert radius["value"] == pytest.approx(2309, abs=12)
 
 
-def test_latex_radius_of_sasmodels_moves_when_its_grid_is_refined(shared):
+def test_every_latex_point_through_sasmodels_smearing_gives_its_radius_on_its_grid_only(shared):
     resolution = pytest.importorskip("sasmodels.resolution")
     sans, usans = sw.read_all(shared / "data/latex_sans_usans/latex_smeared.xml")
     slit = resolution.Slit1D(usans.q, q_length=usans.slit_length)

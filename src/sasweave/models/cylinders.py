@@ -14,7 +14,7 @@ from sasweave.models.averages import azimuth, polar_angle
 from sasweave.models.declaration import Values, declare, distance, listed, quantity
 from sasweave.models.grid import Grid
 from sasweave.models.particle import BALL, Form, Particle
-from sasweave.models.spheres import LARSEN, PEDERSEN, layer_names, steps
+from sasweave.models.spheres import LARSEN, PEDERSEN, falls, layer_names
 from sasweave.numerics.expressions import Value, cos, jinc, maximum, sin, sinc, total
 
 _DISC = "Λ(x) = 2 J₁(x) / x"
@@ -172,8 +172,8 @@ class CoreShellCylinder(_Coaxial):
 
     def solids(self, contrasts: Sequence[Value]) -> list[Solid]:
         rims = accumulate([0.0, *listed(self.thickness)])
-        layers = zip(steps(contrasts), self._lengths(), rims, strict=True)
-        return [Solid(step, self.radius, length, rim) for step, length, rim in layers]
+        layers = zip(falls(contrasts), self._lengths(), rims, strict=True)
+        return [Solid(fall, self.radius, length, rim) for fall, length, rim in layers]
 
     def height(self) -> Value:
         return self._lengths()[-1]
@@ -276,7 +276,7 @@ class StackedCylinders(_Coaxial):
             if len(set(radii)) == 1:
                 slabs = [(1, 0, whole if self.shell_length is None else self.shell_length, 0.0)]
             rims = list(accumulate([0.0, *listed(self.thickness)]))
-            for step, rim in zip(steps([0.0, *contrasts[count:]]), rims, strict=True):
+            for fall, rim in zip(falls([0.0, *contrasts[count:]]), rims, strict=True):
                 for sign, k, length, centre in slabs:
-                    add(sign * step, radii[k], length, rim, centre)
+                    add(sign * fall, radii[k], length, rim, centre)
         return [Solid(contrast, *key) for key, contrast in merged.items()]

@@ -30,6 +30,10 @@ class Distribution(Declared, ABC):
 
     width: Value = quantity("standard deviation relative to the size", min=0, max=1, example=0.1)
 
+    def fades_at(self, width: float) -> float:
+        """Return the radians per standard deviation from which a wave averages to under 1e-5."""
+        return 5.3 * math.exp(2 * width + 6 * width**2) if width <= 0.5 else math.inf
+
     def widest(self, grid: Grid) -> float:
         """Return a bound on the width, with room for one that is close to zero to change."""
         return min(grid.bound(self.width + 0.04) - 0.04, 1.0)
@@ -49,6 +53,9 @@ class GaussianSizes(Distribution):
 
     equation = "n(x) ∝ exp(−(x/size − 1)² / (2 width²)) for x > 0"
 
+    def fades_at(self, width: float) -> float:
+        return _ALIAS if width * _TAIL <= 1 else math.inf  # an edge keeps waves alive
+
     def rule(self, width: float, phase: float) -> tuple[Value, Average]:
         top = _TAIL + min(_POWER * width, 1.3)
         frequency = phase * width + _ALIAS + min(_POWER * width, 1.0)
@@ -58,7 +65,7 @@ class GaussianSizes(Distribution):
             weight = loop.sample(np.exp(-(nodes**2) / 2))
             return 1 + self.width * loop.sample(nodes), Average(loop, weight)
         # The cut at zero is an edge, which calls for Gauss's rule.
-        loop = Loop(node_count((top + _TAIL) * frequency / 4 + 1, "sizes"))
+        loop = Loop(node_count((top + _TAIL) * (frequency - 1) / 4, "sizes"))
         nodes, weights = gauss_legendre(loop.count)
         bottom = -1 / maximum(self.width, 1 / _TAIL)
         z = bottom + (top - bottom) * loop.sample((nodes + 1) / 2)

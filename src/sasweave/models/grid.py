@@ -36,6 +36,10 @@ class Plan:
         self._bounds.append((value, _MARGIN * _largest(value, self.values)))
         return self._bounds[-1][1]
 
+    def estimate(self, value: Value) -> float:
+        """Return the magnitude of `value`, for choices that affect speed but not accuracy."""
+        return _largest(value, self.values)
+
     def covers(self, values: Mapping[Parameter, float | Array]) -> bool:
         """Return whether every bound given out holds at these parameter values."""
         return all(_largest(value, values) <= bound for value, bound in self._bounds)
@@ -58,8 +62,8 @@ class Grid:
         Its numbers, in any order, and the largest of them.
     measured
         The first and last q of the data. A smearing grid reaches beyond them.
-    bound
-        `Plan.bound`.
+    bound, estimate
+        Those of the `Plan`.
     """
 
     def __init__(
@@ -72,4 +76,4 @@ class Grid:
         self.q = Column(self.values)
         self.q_max = float(self.values.max())
         self.measured = measured
-        self.bound = plan.bound
+        self.bound, self.estimate = plan.bound, plan.estimate

@@ -46,6 +46,15 @@ class Form(NamedTuple):
     square: Value | None = None
 
 
+class Moments(NamedTuple):
+    """Sums over a `number` of particles: of F^2, of F if needed, and of what divides F^2."""
+
+    square: Value
+    mean: Value | None
+    norm: Value
+    number: Value
+
+
 @declare()
 class Particle(Model):
     """A shape in solution. A subclass declares its sizes and gives `form`, `volume` and `size`.
@@ -193,40 +202,44 @@ class Particle(Model):
         return " ".join([*sentences, f"The scale is {scale}."])
 
     def intensity(self, grid: Grid) -> Value:
-        shape, sizes = self._disperse(grid)
-        form = shape.form(grid, self._contrasts())
-        moments = [form.amplitude**2 if form.square is None else form.square]
-        if self.structure and self.decoupling and (sizes or form.over or form.square is not None):
-            moments.append(form.amplitude)
-        for average in form.over:
-            moments = [*average.of(*moments)]
-
-        # Each moment's factor, then the normaliser and the number of particles
-        absolute = self.sld is not None
-        if sizes or absolute:
-            squared = form.factor**2
-            moments = [
-                by * moment for by, moment in zip((squared, form.factor), moments, strict=False)
-            ]
-            norms = [shape.volume() / _PER_CM if absolute else squared * form.forward**2, 1.0]
-        else:
-            norms = [form.forward**2, 1.0]
-        for average in sizes:
-            *moments, norms[0], norms[1] = average.of(*moments, *norms)
-        if sizes or form.over:
-            _check_affordable(moments[0], grid)
-
-        intensity = moments[0]
+        intensity, mean, norm, count = self.moments(grid)
         if self.structure:
             radius = self.outer_radius() if self.structure.radius is None else self.structure.radius
             s = self.structure.factor(grid.q, radius)
-            if len(moments) == 1:
-                intensity = intensity * s
-            else:
-                intensity = intensity + moments[1] ** 2 / norms[1] * (s - 1)
+            intensity = intensity * s if mean is None else intensity + mean**2 / count * (s - 1)
         if self.roughness is not None:
             intensity = intensity * exp(grid.q**2 * -(self.roughness**2))
-        return intensity / norms[0]
+        return intensity / norm
+
+    def moments(self, grid: Grid, phase: float | None = None) -> Moments:
+        """Return the sums over sizes and orientations. A `phase` replaces the shape's own."""
+        shape, sizes = self, []
+        # Outer layers vary in the inner loops, out of which the inner layers are then hoisted.
+        for key in sorted(self.dispersity, key=self._depth, reverse=True):
+            distribution = self.dispersity[key]
+            if distribution.width != 0:
+                width = distribution.widest(grid)
+                factor, average = distribution.rule(width, phase or self.phase(grid, key))
+                shape = shape.resized(key, factor)
+                sizes.append(average)
+        form = shape.form(grid, self._contrasts())
+        curves = [form.amplitude**2 if form.square is None else form.square]
+        if self.structure and self.decoupling and (sizes or form.over or form.square is not None):
+            curves.append(form.amplitude)
+        for average in form.over:
+            curves = [*average.of(*curves)]
+
+        norm = form.forward**2
+        count: Value = 1.0
+        if sizes or self.sld is not None:  # otherwise the factor cancels
+            squared = form.factor**2
+            curves = [by * curve for by, curve in zip((squared, form.factor), curves, strict=False)]
+            norm = squared * norm if self.sld is None else shape.volume() / _PER_CM
+        for average in sizes:
+            *curves, norm, count = average.of(*curves, norm, count)
+        if sizes or form.over:
+            _check_affordable(curves[0], grid)
+        return Moments(curves[0], curves[1] if len(curves) > 1 else None, norm, count)
 
     def _contrasts(self) -> Sequence[Value]:
         if self.sld is None or self.solvent_sld is None:
@@ -247,6 +260,9 @@ class Particle(Model):
             if (name := slot.path.partition("[")[0]) in fields and key in ("size", name, slot.path)
         }
 
+    def _depth(self, key: str) -> int:
+        return list(self._size_slots("size")).index(next(iter(self._size_slots(key))))
+
     def _extent(self, key: str) -> Value:
         """Return how far the particle widens when the sizes that `key` names double."""
         if key == "size":
@@ -254,18 +270,6 @@ class Particle(Model):
         span = self.quantities[key.partition("[")[0]].span * self.elongation()
         sizes = list(self._size_slots(key).values())
         return span * sizes[0] if len(sizes) == 1 else minimum(span * total(sizes), self.diameter())
-
-    def _disperse(self, grid: Grid) -> tuple[Self, list[Average]]:
-        """Return the shape with sampled sizes, and the averages over them, innermost first."""
-        shape, averages = self, []
-        for key, distribution in self.dispersity.items():
-            if distribution.width != 0:
-                factor, average = distribution.rule(
-                    distribution.widest(grid), self.phase(grid, key)
-                )
-                shape = shape.resized(key, factor)
-                averages.append(average)
-        return shape, averages
 
     def phase(self, grid: Grid, key: str) -> float:
         """Return the radians through which the intensity oscillates when these sizes double."""

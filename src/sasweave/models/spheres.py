@@ -12,8 +12,20 @@ from sasweave.errors import InputError
 from sasweave.models.averages import polar_angle
 from sasweave.models.declaration import Values, declare, distance, listed, quantity
 from sasweave.models.grid import Grid
-from sasweave.models.particle import BALL, Form, Particle
-from sasweave.numerics.expressions import Value, maximum, sinc, sphere, total
+from sasweave.models.particle import BALL, Form, Moments, Particle
+from sasweave.numerics.expressions import (
+    Column,
+    Value,
+    Variable,
+    cos,
+    maximum,
+    sin,
+    sinc,
+    sphere,
+    step,
+    total,
+    variables,
+)
 
 PEDERSEN = "Pedersen, Adv. Colloid Interface Sci. 70, 171 (1997)"
 LARSEN = "Larsen, arXiv:2311.06408"
@@ -25,7 +37,7 @@ def layer_names(count: int) -> list[str]:
     return ["core", *(f"shell {k}" for k in range(1, count))]
 
 
-def steps(contrasts: Sequence[Value]) -> list[Value]:
+def falls(contrasts: Sequence[Value]) -> list[Value]:
     """Return the fall in contrast at each interface, from the centre out to the solvent."""
     return [inner - outer for inner, outer in pairwise([*contrasts, 0.0])]
 
@@ -36,9 +48,35 @@ def _nested(
     """Return the form of nested ellipsoids with these radii along q and volumes BALL * cubes."""
     if len(radii) == 1:
         return Form(sphere(q * radii[0]), BALL * contrasts[0] * cubes[0])
-    weights = [step * cube for step, cube in zip(steps(contrasts), cubes, strict=True)]
+    weights = [fall * cube for fall, cube in zip(falls(contrasts), cubes, strict=True)]
     terms = [weight * sphere(q * radius) for weight, radius in zip(weights, radii, strict=True)]
     return Form(total(terms), BALL, total(weights))
+
+
+def _without_fringes(
+    grid: Grid,
+    radii: Sequence[Value],
+    moves: Sequence[bool],
+    contrasts: Sequence[Value],
+    variance: Value,
+) -> tuple[Value, Value]:
+    """Return <F> and <F^2> where some interfaces move together by many wavelengths.
+
+    An interface at r adds the real part of -4 pi fall (i + q r) exp(i q r) / q^3 to F. The moving
+    ones thus make a wave, whose mean square is half its squared modulus.
+    """
+    fixed: Value = 0.0
+    parts: list[Value] = [0.0] * 4  # real and imaginary: of the wave, and of its slope in r over q
+    for radius, fall, moving in zip(radii, falls(contrasts), moves, strict=True):
+        x = grid.q * radius
+        if moving:
+            c, s = (fall, 0.0) if sum(moves) == 1 else (fall * cos(x), fall * sin(x))
+            parts = [a + b for a, b in zip(parts, (x * c - s, x * s + c, c, s), strict=True)]
+        else:
+            fixed = fixed + BALL * fall * radius**3 * sphere(x)
+    real, imaginary, c, s = parts
+    modulus = real**2 + imaginary**2 + (c**2 + s**2) * variance * grid.q**2
+    return fixed, fixed**2 + Column(8 * math.pi**2 / grid.values.clip(1e-12) ** 6) * modulus
 
 
 class _Concentric(Particle):
@@ -51,6 +89,38 @@ class _Concentric(Particle):
     def form(self, grid: Grid, contrasts: Sequence[Value]) -> Form:
         radii = self.interfaces()
         return _nested(grid.q, radii, [radius**3 for radius in radii], contrasts)
+
+    def moments(self, grid: Grid, phase: float | None = None) -> Moments:
+        """Integrate over one disperse size only at the q where the fringes survive it.
+
+        Above that their mean is known, so that large spheres need no more nodes than small ones.
+        """
+        sizes = [size for key in self.dispersity for size in self._size_slots(key).values()]
+        if len(sizes) != 1:
+            return super().moments(grid)
+        ((key, distribution),) = self.dispersity.items()
+        marked = self.resized(key, mark := Variable()).interfaces()
+        moves = [mark in variables(radius) for radius in marked]
+        slowest = 2 if all(moves) else 1  # fringe's phase, in units of q times the size
+        width = distribution.widest(grid)
+        fades = distribution.fades_at(width)
+        # The last factor serves narrower widths, whose phase is more even across the nodes.
+        enough = 2 * fades / slowest / width * math.exp(4 * width) if width > 0 else math.inf
+        if grid.q_max * grid.estimate(self._extent(key)) < 1.3 * enough:
+            return super().moments(grid)
+
+        factor, average = distribution.rule(width, 0.0)
+        number, first, second = average.of(1.0, factor, factor**2)
+        variance = sizes[0] ** 2 * (second / number - (first / number) ** 2)
+        radii = self.resized(key, first / number).interfaces()
+        mean, square = _without_fringes(grid, radii, moves, self._contrasts(), variance)
+        near = super().moments(grid, enough)
+        far = step(grid.q * (slowest * sizes[0] * distribution.width) - fades)
+        kept, replaced = 1 - far, near.number * far
+        return near._replace(
+            square=kept * near.square + replaced * square,
+            mean=None if near.mean is None else kept * near.mean + replaced * mean,
+        )
 
     def regions(self) -> Sequence[str]:
         return layer_names(len(self.interfaces()))
