@@ -99,6 +99,19 @@ def test_a_scheduler_that_does_not_answer_is_named(sphere, monkeypatch):
             study(sphere, scheduler=address)
 
 
+def test_a_malformed_address_is_refused_and_leaves_no_checkpoint(sphere, tmp_path):
+    pytest.importorskip("distributed")
+    with pytest.raises(sw.InputError, match="such as tcp://HOST:8786"):
+        study(sphere, scheduler="tpc://127.0.0.1:1", checkpoint=tmp_path / "checkpoint")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_checkpoint_that_cannot_be_written_is_named(sphere, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(sw.InputError, match="cannot keep a checkpoint in"):
+        study(sphere, checkpoint=tmp_path / "file")
+
+
 def test_a_scheduler_needs_the_extra(sphere, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(sw.InputError, match=r"sasweave\[cluster\]"):

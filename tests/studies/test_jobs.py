@@ -28,6 +28,13 @@ def test_another_prior_leaves_the_truth_alone(job, change):
     assert (radius.truth, radius.bias) == (40, pytest.approx(3, abs=0.05))
 
 
+@pytest.mark.parametrize("table", ["model", "datasets.saxs.model"])
+def test_an_added_prior_leaves_the_truth_alone(job, table):
+    plain, changed = outcome(job, f"{table}.roughness = {{ min = 0, max = 8 }}")
+    np.testing.assert_array_equal(*(c.datasets["saxs"].exact for c in (plain, changed)))
+    assert len(changed.parameters) == len(plain.parameters) + 1
+
+
 def test_fixing_or_freeing_a_parameter_leaves_the_truth_alone(job):
     plain, changed = outcome(job, "model.radius = 44\nmodel.sld = { mean = 2, sd = 1 }", SCORE)
     np.testing.assert_array_equal(*(c.datasets["saxs"].exact for c in (plain, changed)))
@@ -126,7 +133,7 @@ def test_a_file_gives_q_and_errors(job, tmp_path):
         ("rebin = 3", "applies only to a file"),
         ("[datasets.sans]\nscale = 1", "give a file, or else q_range and points"),
         ("[conditions.a]\nweigths = 'reduced'", "conditions.a: unknown key 'weigths'"),
-        ("[conditions.a]\nweights = 'reduce'", "conditions.a: weights cannot be"),
+        ("[conditions.a]\nweights = 'reduce'", "conditions.a: weights.*reduced"),
         ("[conditions.a]\nreplicates = 5", "holds for the whole job"),
         ("[conditions.a]\nleave_out = ['sax']", "Did you mean 'saxs'"),
         ("[conditions.a]\nleave_out = 'saxs'", "nothing to fit"),

@@ -76,14 +76,13 @@ def sides(base: Mapping[str, Any], changes: Sequence[Mapping[str, Any]]) -> Side
     """Return a job after `changes`.
 
     What stands under ``truth`` or ``fit`` changes that side alone. Any other key changes both,
-    except that a prior, replaced or replacing, concerns only the fit.
+    except that a prior, whether added, replaced or replacing, concerns only the fit.
     """
-    truth: dict[str, Any] = {}
-    fit: dict[str, Any] = {}
-    for change in (base, *changes):
-        both = {key: value for key, value in change.items() if key not in Sides._fields}
-        truth = _changed_sample(truth, both)
-        fit = _merged(_merged(fit, both), _side(change, "fit"), ("fit",))
+    truth = _merged(None, _common(base))
+    fit = _merged(truth, _side(base, "fit"), ("fit",))
+    for change in changes:
+        truth = _changed_sample(truth, _common(change))
+        fit = _merged(_merged(fit, _common(change)), _side(change, "fit"), ("fit",))
     for change in (base, *changes):
         truth = _merged(truth, _side(change, "truth"), ("truth",))
     for side in (truth, fit):
@@ -115,6 +114,10 @@ def _words(value: Any) -> Iterator[str]:
             yield from _words(item)
 
 
+def _common(change: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in change.items() if key not in Sides._fields}
+
+
 def _side(change: Mapping[str, Any], side: str) -> Mapping[str, Any]:
     table = change.get(side, {})
     if not isinstance(table, Mapping) or table.keys() - {"parameters", "model", "datasets"}:
@@ -125,14 +128,13 @@ def _side(change: Mapping[str, Any], side: str) -> Mapping[str, Any]:
 def _changed_sample(job: dict[str, Any], change: Mapping[str, Any]) -> dict[str, Any]:
     """Return the simulated side after a change to both sides."""
     changed: dict[str, Any] = _merged(job, change, sample=True)
-    # What a dataset takes over from [model] is a change to that, and so may be none at all.
+    # A dataset's new key changes what it took from [model], and so may change nothing.
     shared = within(changed, "model")
-    for name, before in within(job, "datasets").items():
-        for keys in (("datasets", name), ("datasets", name, "model")):
+    for name in within(job, "datasets"):
+        for inner, inherited in (((), {"scale", "background"}), (("model",), set(shared))):
+            keys = ("datasets", name, *inner)
             table = within(changed, *keys)
-            for key in (within(change, *keys).keys() & shared.keys()) - {
-                *within(before, *keys[2:])
-            }:
+            for key in (table.keys() - within(job, *keys).keys()) & inherited & shared.keys():
                 table[key] = _merged(shared[key], table[key], (*keys, key), sample=True)
                 if table[key] == shared[key]:
                     del table[key]
@@ -170,6 +172,7 @@ def _merged(old: Any, new: Any, keys: _Keys = (), *, sample: bool = False) -> An
         return new
     whole = (another or prior or keys[-1:] == ("noise",)) and not isinstance(new, _Route)
     table = dict(old) if isinstance(old, dict) and not whole else {}
+    extends_sample = sample and old is not None and keys != ("parameters",)
     for key, value in new.items():
         if (entry := _ENTRY.fullmatch(key)) and keys[-1:] != ("dispersity",):
             key, index = entry[1], int(entry[2])
@@ -178,8 +181,9 @@ def _merged(old: Any, new: Any, keys: _Keys = (), *, sample: bool = False) -> An
                 raise InputError(f"{'.'.join(keys)} has no {entry[0]} to change")
             item = _merged(items[index], value, (*keys, key), sample=sample)
             table[key] = [*items[:index], item, *items[index + 1 :]]
-        else:
-            table[key] = _merged(table.get(key), value, (*keys, key), sample=sample)
+        elif not (extends_sample and key not in table and _is_prior(value, (*keys, key))):
+            absent: Any = {} if extends_sample and key == "model" else None
+            table[key] = _merged(table.get(key, absent), value, (*keys, key), sample=sample)
     return table
 
 

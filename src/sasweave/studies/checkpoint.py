@@ -50,16 +50,12 @@ class Checkpoint:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot keep a checkpoint in {folder}: {error.strerror}") from None
 
     def _path(self, digest: str, replicates: range) -> Path:
         return self.folder / f"{digest}-{replicates.start}-{replicates.stop}.npz"
 
     def _files(self) -> list[Path]:
-        return [path for path in self.folder.iterdir() if _OWN_FILE.fullmatch(path.name)]
+        return [path for path in self.folder.glob("*") if _OWN_FILE.fullmatch(path.name)]
 
     def digests(self) -> set[str]:
         """Return the fingerprints of the conditions that have chunks here."""
@@ -77,9 +73,15 @@ class Checkpoint:
         """Write a chunk, whole or not at all."""
         path = self._path(digest, replicates)
         partial = path.with_suffix(".part")
-        with partial.open("wb") as file:
-            np.savez(file, **outcome._asdict())
-        partial.replace(path)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                np.savez(file, **outcome._asdict())
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(
+                f"cannot keep a checkpoint in {self.folder}: {error.strerror}"
+            ) from None
 
     def remove(self) -> None:
         """Delete the chunks, and the folder if nothing else is in it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from itertools import islice
 from typing import Any
 
@@ -58,26 +58,31 @@ def _in_processes(
         yield from pool(joblib.delayed(_numbered)(*task) for task in tasks)
 
 
-def _on_cluster(tasks: Sequence[Task], scheduler: Any) -> Iterator[tuple[int, Outcome]]:
-    """Run the tasks on Dask, which repeats those of a worker that is lost."""
+def _client(scheduler: Any) -> AbstractContextManager[Any]:
+    """Return a new client for an address. A client that is given stays open."""
     try:
         import distributed
     except ImportError:
         raise InputError("a scheduler needs Dask: pip install 'sasweave[cluster]'") from None
+    if isinstance(scheduler, distributed.Client):
+        return nullcontext(scheduler)
+    try:
+        distributed.comm.get_address_host_port(scheduler)  # a client hangs on a malformed address
+        return closing(
+            distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        )
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {scheduler} ({error}). Give the address that "
+            "`dask scheduler` printed, such as tcp://HOST:8786"
+        ) from None
 
-    with ExitStack() as stack:
-        client = scheduler
-        if not isinstance(scheduler, distributed.Client):
-            try:
-                client = distributed.Client(
-                    scheduler, timeout=_CONNECT_SECONDS, set_as_default=False
-                )
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"no Dask scheduler answers at {scheduler} ({error}). Give the address that "
-                    "`dask scheduler` printed, such as tcp://HOST:8786"
-                ) from None
-            stack.enter_context(client)
+
+def _on_cluster(tasks: Sequence[Task], scheduler: Any) -> Iterator[tuple[int, Outcome]]:
+    """Run the tasks on Dask, which repeats those of a worker that is lost."""
+    with _client(scheduler) as client, ExitStack() as stack:
+        import distributed
+
         waiting = enumerate(tasks)
         running = distributed.as_completed(loop=client.loop)
         stack.callback(lambda: client.cancel(list(running.futures)))

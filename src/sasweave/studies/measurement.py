@@ -72,9 +72,10 @@ class Measurement(Dataset):
     @property
     def matched(self) -> bool:
         """Whether the true scale is taken from the measured intensities."""
-        absolute = any(slot.path.endswith("solvent_sld") for slot in self.model.slots())
+        absolute = any("sld" in slot.path for slot in self.model.slots())
         measured = not isinstance(self.curve, _Unmeasured) and self.curve.intensity.any()
-        return self.scale is None and bool(measured) and not absolute
+        free = self.scale is None and self.model.default_scale() is None
+        return free and bool(measured) and not absolute
 
     def sigma(self, intensity: Array) -> Array:
         """Return the true errors of noise-free curves, shaped (replicate or 1, point)."""

@@ -145,8 +145,7 @@ def _true(measurement: Measurement) -> Measurement:
     background = measurement.background
     if not (isinstance(background, Expression) or (background is None and measurement.matched)):
         background = Uniform(start=background or 0.0)
-    scale = measurement.model.default_scale() if measurement.scale is None else measurement.scale
-    return replace(measurement, weight=1.0, scale=scale, background=background)
+    return replace(measurement, weight=1.0, background=background)
 
 
 def _random(
