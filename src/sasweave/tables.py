@@ -113,11 +113,15 @@ def _csv_fields(cell: Cell) -> tuple[str, ...]:
             return ("" if cell is None else cell_text(cell),)
 
 
+def latex_powers(text: str) -> str:
+    """Return `text` with its superscript characters as LaTeX."""
+    return re.sub(f"[{RAISED}]+", lambda run: f"$^{{{run[0].translate(LOWERED)}}}$", text)
+
+
 def _latex(cell: Cell) -> str:
     text = one_line(cell_text(cell))
     if isinstance(cell, str | None):
-        text = text.translate(_LATEX)
-        return re.sub(f"[{RAISED}]+", lambda run: f"$^{{{run[0].translate(LOWERED)}}}$", text)
+        return latex_powers(text.translate(_LATEX))
     text = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text)
     for word, macro in (("inf", r"\infty"), ("nan", r"\mathrm{nan}"), ("±", r"\pm")):
         text = text.replace(word, macro)

@@ -92,9 +92,9 @@ def guinier_rows(fit: Guinier, masses: Masses) -> dict[str, Cell]:
     }
 
 
-def size_rows(result: IftResult) -> dict[str, Cell]:
-    """Return the sizes that a curve gives without a model."""
-    return guinier_rows(result.guinier, result.masses) | {
+def transform_rows(result: IftResult) -> dict[str, Cell]:
+    """Return the sizes that p(r) gives."""
+    return {
         "p(r): Rg (Å)": _measured(result.rg, result.rg_sd),
         "p(r): I(0)": Measured(result.i0, result.i0_sd),
         "p(r): dmax (Å)": float(f"{result.dmax:.3g}"),

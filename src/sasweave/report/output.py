@@ -99,7 +99,7 @@ def _write(record: Record, folder: Path, stored: Content, formats: Iterable[str]
         files[f"tables/{table.name}.csv"] = "\ufeff" + table.to_csv()
         files[f"tables/{table.name}.md"] = table.to_markdown()
         files[f"tables/{table.name}.tex"] = table.to_latex()
-    drawings = {}
+    drawings: dict[str, str] = {}
     for key, chart in contents.figures.items():
         drawings[key] = files[f"figures/{key}.svg"] = chart.to_svg(f"figure{len(drawings)}")
         files |= {f"figures/{key}.{kind}": chart.write for kind in formats if kind != "svg"}

@@ -23,7 +23,8 @@ def page_text(
     """Return the report. `drawings` holds each figure's SVG, and `files` the names to link to."""
     result = record.result
     tables = [
-        f'<div class="table">{table._repr_html_()}{_formats(f"tables/{table.name}", files)}</div>'
+        f'<div class="table"><div>{table._repr_html_()}</div>'
+        f"{_formats(f'tables/{table.name}', files)}</div>"
         for table in contents.tables
     ]
     figures = [

@@ -10,7 +10,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from importlib import import_module, metadata
 from os import PathLike
 from pathlib import Path
@@ -141,7 +141,7 @@ class _Encoder:
         if isinstance(value, Mapping):
             return {"items": self._by_name(value, place)}
         if is_dataclass(value):
-            given = {f.name: getattr(value, f.name) for f in fields(value) if f.init}
+            given = {name: getattr(value, name) for name in _annotations(type(value))}
             return {"class": type(value).__name__, "fields": self._by_name(given, place)}
         raise TypeError(f"{place} is a {type(value).__name__}, but a result holds plain data only")
 
@@ -164,15 +164,23 @@ def _decode(stored: Any, annotation: object, array: Any) -> Any:
         case {"class": name, "fields": given}:
             kind = {kind.__name__: kind for kind in _dataclasses(annotation)}[name]
             known = _annotations(kind)
-            return kind(**{k: _decode(v, known[k], array) for k, v in given.items() if k in known})
+            values = {k: _decode(v, known[k], array) for k, v in given.items() if k in known}
+            built = kind(**{f.name: values.pop(f.name) for f in fields(kind) if f.name in values})
+            vars(built).update(values)
+            return built
         case _:
             return stored
 
 
 @cache
 def _annotations(kind: Any) -> dict[str, object]:
+    """Return what is stored of a dataclass: its fields, and what it computes on first use."""
     hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)}
+    return {field.name: hints[field.name] for field in fields(kind)} | {
+        name: get_type_hints(member.func)["return"]
+        for name, member in vars(kind).items()
+        if isinstance(member, cached_property)
+    }
 
 
 def _dataclasses(annotation: object) -> Iterator[Any]:

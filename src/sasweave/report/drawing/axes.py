@@ -11,18 +11,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Locator
 
 from sasweave.errors import InputError
 from sasweave.report.drawing import marks
-from sasweave.report.drawing.chart import Axis, Chart, Panel, legend
+from sasweave.report.drawing.chart import Axis, Chart, Panel, legend, span
 from sasweave.report.drawing.marks import Band, Image, Keyed, Line, Mark, Points, Rule, Span
-from sasweave.report.drawing.scale import FONT, NAME_WIDTH, shortened, text_width
-from sasweave.tables import one_line
+from sasweave.report.drawing.scale import FONT, NAME_WIDTH, Scale, shortened, text_width
+from sasweave.tables import latex_powers, one_line
 
 _PIXELS = 96  # in an inch
 _POINT = 72 / _PIXELS
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # users' names are not formulas
 
 
 def write(chart: Chart, path: Path) -> None:
@@ -34,10 +33,7 @@ def write(chart: Chart, path: Path) -> None:
 def draw(chart: Chart, target: Axes | Iterable[Axes] | Figure | SubFigure | None) -> Figure:
     """Draw as `Chart.draw` describes."""
     if target is None:
-        rows = ([panel for panel in row if panel] for row in chart.rows)
-        height = sum(
-            max(p.height + 50 * p.x_text + 20 * bool(p.title) for p in r) + 10 for r in rows
-        )
+        height = sum(max(_room(panel) for panel in row if panel) for row in chart.rows)
         size = chart.width / _PIXELS, (height + 15 * len(chart.legend()) ** 0.7) / _PIXELS
         target = Figure(figsize=size, layout="constrained")
     if isinstance(target, Figure | SubFigure):
@@ -50,7 +46,7 @@ def draw(chart: Chart, target: Axes | Iterable[Axes] | Figure | SubFigure | None
     if not given.size or not all(isinstance(ax, Axes) for ax in given.flat):
         raise InputError("ax must be a matplotlib axes, several of them, or a figure")
     pairs = [(panel, ax) for panel, ax in zip(panels, given.flat, strict=False) if panel]
-    artists = {}
+    artists: dict[int, Any] = {}
     for panel, ax in pairs:
         artists |= _panel(panel, ax, alone=len(pairs) == 1)
     _legend(legend(panel for panel, _ in pairs), artists, given.flat[0], fontsize="small")
@@ -58,10 +54,16 @@ def draw(chart: Chart, target: Axes | Iterable[Axes] | Figure | SubFigure | None
     return figure
 
 
+def _room(panel: Panel) -> float:
+    """Return the pixels of height that a panel takes with its labels."""
+    names = min(max(map(text_width, panel.x.names), default=0), NAME_WIDTH)
+    return panel.height + (50 + names) * panel.x_text + 20 * bool(panel.title) + 10
+
+
 def _whole(chart: Chart, figure: Figure | SubFigure) -> None:
     heights = [max(panel.height for panel in row if panel) for row in chart.rows]
     grid = figure.add_gridspec(len(chart.rows), len(chart.rows[0]), height_ratios=heights)
-    artists = {}
+    artists: dict[int, Any] = {}
     for i, row in enumerate(chart.rows):
         for j, panel in enumerate(row):
             if panel:
@@ -79,7 +81,13 @@ def _legend(keyed: Sequence[Keyed], artists: Mapping[int, Any], owner: Any, **op
         handles = [artists[id(mark)] for mark in keyed]
         box = owner.legend(handles, [" "] * len(keyed), frameon=False, **options)
         for text, mark in zip(box.get_texts(), keyed, strict=True):
-            text.set(text=_shown(mark.label), **_PLAIN)  # set here, or a leading _ would hide it
+            text.set(text=_shown(mark.label), **_plain())  # set here, or a leading _ would hide it
+
+
+def _plain() -> dict[str, Any]:
+    """Return the options for text that is no formula, with a font that has Å⁻¹ to fall back on."""
+    family = [*mpl.rcParams["font.family"], "DejaVu Sans"]
+    return {"parse_math": False, "usetex": False, "family": family}
 
 
 def _shown(text: str, width: float = 400) -> str:
@@ -94,27 +102,45 @@ def _panel(panel: Panel, ax: Axes, *, alone: bool) -> dict[int, Any]:
     _axis(panel.x, ax.xaxis, text=alone or panel.x_text)
     _axis(panel.y, ax.yaxis, text=alone or panel.y_text)
     if panel.title:
-        ax.set_title(_shown(panel.title), fontsize="medium", **_PLAIN)
+        ax.set_title(_shown(panel.title), fontsize="medium", **_plain())
     return {id(m): _mark(m, ax, 1 + n / len(panel.marks)) for n, m in enumerate(panel.marks)}
 
 
 def _axis(axis: Axis, drawn: Any, *, text: bool) -> None:
     if axis.names:
-        names, turn = (
-            [_shown(name, NAME_WIDTH) for name in axis.names],
-            90 * (drawn.axis_name == "x"),
-        )
-        drawn.set_ticks(range(len(names)), names, rotation=turn, **_PLAIN)
-    elif not axis.ticked:
-        drawn.set_ticks([])
-    elif not axis.log:
-        drawn.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=axis.whole))
-        drawn.get_major_formatter().set_powerlimits((-4, 5))
-    if text:
-        drawn.set_label_text(_shown(axis.label), **_PLAIN)
+        names, turn = [_shown(name, NAME_WIDTH) for name in axis.names], drawn.axis_name == "x"
+        drawn.set_ticks(range(len(names)), names, rotation=90 * turn, **_plain())
     else:
-        drawn.set_tick_params(which="both", label1On=False)
-        drawn.offsetText.set_visible(False)
+        drawn.set_major_locator(major := _Ticks(axis, minor=False))
+        drawn.set_minor_locator(_Ticks(axis, minor=True))
+        drawn.set_major_formatter(lambda value, _: major.labels.get(value, f"{value:g}"))
+        drawn.set_minor_formatter("")
+    if text:
+        drawn.set_label_text(_shown(axis.label), **_plain())
+    else:
+        drawn.set_tick_params(label1On=False)
+
+
+class _Ticks(Locator):
+    """The ticks of the SVG, which leave room for their labels, for whatever is in view."""
+
+    axis: Any
+
+    def __init__(self, described: Axis, *, minor: bool) -> None:
+        self._described, self._minor = described, minor
+        self.labels: dict[float, str] = {}
+
+    def __call__(self) -> list[float]:
+        ax, across = self.axis.axes, self.axis.axis_name == "x"
+        points = (ax.bbox.width if across else ax.bbox.height) * 72 / ax.figure.dpi
+        length = points * FONT / mpl.rcParams["font.size"]
+        limits = span([self.axis.get_view_interval()], log=self._described.log, margin=0)
+        scale = Scale(self._described, limits, max(length, 1), across=across)
+        self.labels = {
+            value: latex_powers(label).replace("×", r"$\times$").replace("$$", "")
+            for value, label in scale.labels.items()
+        }
+        return scale.minor if self._minor else list(scale.labels)
 
 
 def _mark(mark: Mark, ax: Axes, order: float) -> Any:

@@ -65,7 +65,7 @@ class Scale:
             crowded = step / (high - low) * self.length < room
             if (crowded and len(self.labels) > 1) or (self.axis.whole and exponent < 0):
                 return
-            if self._across and step / (high - low) * self.length < room - 20 and self.labels:
+            if self._across and step / (high - low) * self.length < room - 23 and self.labels:
                 return  # even two would touch
             self.labels = dict(zip(ticks, labels, strict=True))
 

@@ -1,10 +1,11 @@
 from .components import chi2_per_q as chi2_per_q
-from .components import component_distances as component_distances
 from .components import concentrations as concentrations
 from .components import contributions as contributions
 from .components import fractions as fractions
 from .components import profiles as profiles
 from .components import residual_map as residual_map
+from .distances import component_distances as component_distances
+from .distances import distance_map as distance_map
 from .estimates import corner as corner
 from .estimates import correlations as correlations
 from .estimates import prior_posterior as prior_posterior

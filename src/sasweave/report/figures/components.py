@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sasweave.deconvolution.result import Deconvolution, Separated
+from sasweave.deconvolution.result import Deconvolution
 from sasweave.numerics.arrays import Array, Indices
 from sasweave.preparation import trace
 from sasweave.report.drawing.chart import NARROW, WIDE, Axis, Chart, Panel, gridded, stacked
@@ -15,7 +15,8 @@ from sasweave.report.drawing.palette import BLUE, DIVERGING, GREY, INK, PALE, co
 from sasweave.report.figures.curves import Q_LABEL, Shown, View, chosen, curve_chart
 from sasweave.report.figures.frames import TRACE_AXIS, per_frame
 from sasweave.report.figures.maps import cells, frame_cells, pooled
-from sasweave.report.figures.single_curve import R_AXIS
+
+_VAGUE = 0.1
 
 
 def palette(result: Deconvolution) -> dict[str, str]:
@@ -90,10 +91,18 @@ def fractions(result: Deconvolution) -> Chart:
         for name, part in parts.items():
             share, sd = np.asarray(part.fraction)[frames], np.asarray(part.fraction_sd)[frames]
             colour = palette(result)[name]
-            marks += [Band(x, share - sd, share + sd, colour), *per_frame(x, share, colour, name)]
+            if len(x) < 100:
+                marks.append(Points(x, share, colour, name, error=sd, size=6))
+            else:
+                share = np.where(sd < _VAGUE, share, np.nan)  # or noise at a peak's foot hides all
+                marks += [Band(x, share - sd, share + sd, colour), Line(x, share, colour, name)]
+            if part.law:
+                marks.append(Line(x, part.law.fitted[frames], INK, "fitted law", width=1.2))
         y = Axis("fraction", limits=(-0.1, 1.1))
         panels.append([Panel(axis, y, marks, title=title, height=_height(result))])
-    caption = "Shares of the species' I(0) or, in a mass balance, of their mass. Bands are ± 1 sd."
+    caption = "Shares of the species' I(0) or, in a mass balance, of their mass, ± 1 sd."
+    if len(result.series) >= 100:
+        caption += f" Frames with an sd above {_VAGUE} may be left out."
     return Chart("Fractions", caption, panels)
 
 
@@ -120,18 +129,6 @@ def profiles(
     return curve_chart("Profiles", curves, view, residuals=False, unit="arbitrary units")
 
 
-def component_distances(result: Deconvolution, *, components: Iterable[str] | None = None) -> Chart:
-    """p(r) of the components that have one, with 95 % intervals."""
-    marks: list[Mark] = [Rule(0)]
-    for name, part in chosen(real_space(result), components, "real-space component").items():
-        r, colour = np.asarray(part.r), palette(result)[name]
-        if part.pr_interval95 is not None:
-            marks.append(Band(r, part.pr_interval95[0], part.pr_interval95[1], colour))
-        marks.append(Line(r, np.asarray(part.pr), colour, name, width=2))
-    panel = Panel(R_AXIS, Axis("p(r) (Å⁻¹)"), marks, height=378)
-    return Chart("Pair distances", "Bands are 95 % intervals.", [[panel]])
-
-
 def residual_map(result: Deconvolution) -> Chart:
     """The residuals as a map over frames and q, under chi2 per frame."""
     data, parts = result.series, result.components.values()
@@ -156,11 +153,6 @@ def chi2_per_q(result: Deconvolution) -> Chart:
     panel = _chi2_panel(Axis(Q_LABEL), result.series.q, result.chi2_per_q, 378)
     caption = "A rise at low q often means a missing species, or effects between particles."
     return Chart("χ² at each q", caption, [[panel]])
-
-
-def real_space(result: Deconvolution) -> dict[str, Separated]:
-    """Return the components that have a p(r)."""
-    return {name: part for name, part in result.components.items() if part.r is not None}
 
 
 def _chi2_panel(axis: Axis, x: Array, chi2: Array, height: int) -> Panel:

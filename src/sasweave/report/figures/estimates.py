@@ -33,7 +33,9 @@ def prior_posterior(result: FitResult, *, parameters: Iterable[str] | None = Non
         {**result.parameters, **result.derived}, parameters, "parameter"
     ).items():
         priors = _priors(estimate, result.log10_alpha)
-        narrowest = min(map(_prior_reach, priors.values()), key=np.ptp, default=())
+        narrowest = min(
+            map(_prior_reach, priors.values()), key=lambda ends: np.diff(ends).sum(), default=()
+        )
         limits = span([_reach(estimate), narrowest], margin=0)
         x = np.linspace(*limits, 81)
         marks: list[Mark] = []
@@ -98,7 +100,7 @@ def corner(result: FitResult, *, parameters: Iterable[str] | None = None) -> Cha
 def correlations(result: FitResult) -> Chart:
     """The correlation of every pair of parameters, as a map."""
     names = Axis(names=tuple(result.parameters))
-    edges = np.arange(len(names.names) + 1) - 0.5
+    edges = np.arange(-0.5, len(names.names), dtype=float)
     image = Image(edges, edges, _correlation(result), (-1, 1), "correlation", DIVERGING)
     size = max(300, 14 * len(names.names))
     caption = "Near +1 or −1, the data fix a combination of two parameters rather than each one."
@@ -144,7 +146,7 @@ def _priors(estimate: Estimate, log10_alpha: float) -> dict[str, Prior]:
 
 def _prior_reach(prior: Prior) -> Array:
     if prior.kind == "uniform":
-        return np.array([prior.min, prior.max])
+        return np.array([prior.min, prior.max] if prior.max - prior.min < np.inf else [])
     steps = prior.width * np.array([-3, 3])
     ends = prior.centre + steps if prior.kind == "normal" else prior.centre * np.exp(steps * 2 / 3)
     return np.asarray(np.clip(ends, prior.min, prior.max))

@@ -10,7 +10,7 @@ from sasweave.errors import InputError
 from sasweave.fitting.comparison import Comparison
 from sasweave.fitting.result import FitResult
 from sasweave.report.drawing.chart import Axis, Chart, Panel, stacked
-from sasweave.report.drawing.marks import Line, Points, Rule
+from sasweave.report.drawing.marks import Line, Mark, Points, Rule
 from sasweave.report.drawing.palette import BLUE, RED
 from sasweave.report.figures.bars import bar_panel
 from sasweave.report.figures.curves import Shown, View, chosen, curve_chart
@@ -57,7 +57,12 @@ def evidence(result: FitResult) -> Chart:
         Axis("−2 ln evidence, above its minimum", limits=(-0.04 * top, 1.04 * top)),
         [Line(at, rise, BLUE), Points(at, rise, BLUE, size=5), mean],
     )
-    weights = [Rule(0), Line(at, curve.weights, BLUE), Points(at, curve.weights, BLUE), mean]
+    weights: list[Mark] = [
+        Rule(0),
+        Line(at, curve.weights, BLUE),
+        Points(at, curve.weights, BLUE),
+        mean,
+    ]
     caption = (
         "α multiplies the priors' term in the objective: 1 takes them as stated, and less loosens "
         "them. The results are averaged over α with the weights shown below."

@@ -58,7 +58,7 @@ def guinier_chart(title: str, curve: Curve, fit: Guinier, colour: str = BLUE) ->
     fitted = (curve.q >= first) & (curve.q <= last)
     ends = np.array([0, x.max()])
     line = np.log(fit.i0) - ends * fit.rg**2 / 3
-    marks = [
+    marks: list[Mark] = [
         Points(x[~fitted], y[~fitted], GREY, "not fitted", error=error[~fitted], hollow=True),
         Points(x[fitted], y[fitted], colour, "fitted", error=error[fitted], size=4.5),
         Line(ends, line, INK, f"Rg = {cell_text(Measured(fit.rg, fit.rg_sd or 0))} Å"),

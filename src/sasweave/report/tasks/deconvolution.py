@@ -5,22 +5,34 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from sasweave.curve_analysis.invariants import kratky, masses
+from sasweave.curve_analysis.invariants import kratky
+from sasweave.data import Series
 from sasweave.deconvolution.factors import evolving_factors, factor_analysis
 from sasweave.deconvolution.result import Deconvolution, Separated
 from sasweave.io import write
+from sasweave.preparation import average_frames
 from sasweave.report import figures
 from sasweave.report.columns import column_csv, column_text
-from sasweave.report.deposition import curve_rows, guinier_rows, reporting_table
+from sasweave.report.deposition import (
+    curve_rows,
+    guinier_rows,
+    reporting_table,
+    sasbdb_files,
+    transform_rows,
+)
 from sasweave.report.drawing.chart import Chart
-from sasweave.report.figures.components import palette, real_space
+from sasweave.report.figures.components import palette
+from sasweave.report.figures.distances import distances_of, is_difference
 from sasweave.report.figures.single_curve import guinier_chart, kratky_chart
 from sasweave.report.folder import Content, file_names
 from sasweave.report.tasks import Contents, counted
-from sasweave.tables import Cell
+from sasweave.report.tasks.single_curve import transform_files
+from sasweave.tables import Cell, Interval
+
+_FEWEST_FOR_EFA, _ENOUGH_FOR_EFA = 40, 200
+_MOST_FRAMES_AS_COLUMNS = 1000
 
 
 def deconvolution_contents(result: Deconvolution) -> Contents:
@@ -30,22 +42,29 @@ def deconvolution_contents(result: Deconvolution) -> Contents:
         f"{counted(len(result.series), 'frame')} separated into "
         f"{counted(len(result.components), 'component')}, with χ² = {result.chi2:.3f}."
     )
-    tables = (
-        (reporting_table({n: _reported(part) for n, part in species.items()}),) if species else ()
-    )
+    particle = not is_difference(result)  # a difference has no Guinier region or mass
+    reported = {name: _reported(part, particle=particle) for name, part in species.items()}
+    tables = (reporting_table(reported),) if species else ()
     title = f"Deconvolution of {result.series.name}"
     return Contents(title, summary, tables, _figures(result, species), _files(result))
 
 
-def _reported(part: Separated) -> dict[str, Cell]:
+def _reported(part: Separated, *, particle: bool) -> dict[str, Cell]:
     rows = curve_rows(part.profile)
-    if part.guinier:
-        rows |= guinier_rows(part.guinier, masses(part.profile, part.guinier))
-    return rows
+    if particle and part.guinier and part.masses:
+        rows |= guinier_rows(part.guinier, part.masses)
+    if part.r is not None:
+        rows["p(r): Rg (Å)"] = part.rg and float(f"{part.rg:.4g}")
+        rows["p(r): dmax (Å)"] = round(float(part.r[-1]), 1)
+
+    elif part.ift:
+        rows |= transform_rows(part.ift)
+    interval = Interval(*part.rg_interval95) if part.rg_interval95 else None
+    return rows | {"Rg if components may mix, 95 % interval (Å)": interval}
 
 
 def _figures(result: Deconvolution, species: dict[str, Separated]) -> dict[str, Chart]:
-    series, colours = result.series, palette(result)
+    series, parts = result.series, result.components
     charts = {
         "series": figures.series(series),
         "contributions": figures.contributions(result),
@@ -54,32 +73,52 @@ def _figures(result: Deconvolution, species: dict[str, Separated]) -> dict[str, 
     if species:
         charts["profiles-log"] = figures.profiles(result, components=species)
         charts["profiles-log-log"] = figures.profiles(result, view="log-log", components=species)
-    if others := [name for name in result.components if name not in species]:
+    if others := [name for name in parts if name not in species]:
         chart = figures.profiles(result, view="linear", components=others)
         charts["profiles-other"] = replace(chart, title="Profiles that are not species")
-    if real_space(result):
+    if any(map(distances_of, parts.values())):
         charts["pr"] = figures.component_distances(result)
-    if sum(part.fraction is not None for part in species.values()) > 1:
-        charts["fractions"] = figures.fractions(result)
-
-    plots, stems = {}, file_names(result.components)
-    for name, part in species.items():
-        if part.guinier and (plot := kratky(part.profile, part.guinier)):
-            plots[name] = plot
-            title = f"Guinier plot of {name}"
-            charts[f"guinier-{stems[name]}"] = guinier_chart(
-                title, part.profile, part.guinier, colours[name]
-            )
-    if plots:
-        charts["kratky"] = kratky_chart(plots, colours)
+    if _maps_distances(result):
+        charts["pr-map"] = figures.distance_map(result)
+        charts["pr-change"] = figures.distance_map(result, reference=float(series.x.min()))
+    if not is_difference(result):
+        if sum(part.fraction is not None for part in species.values()) > 1:
+            charts["fractions"] = figures.fractions(result)
+        charts |= _first_look(result, species)
     charts["residuals"] = figures.residual_map(result)
     charts["chi2-per-q"] = figures.chi2_per_q(result)
     factors = factor_analysis(series)
     charts["singular-values"] = figures.singular_values(factors)
-    if len(result.runs) == 1 and len(series) > 60:
-        evolving = evolving_factors(series, error_factor=factors.error_factor)
-        charts["evolving-factors"] = figures.evolving_factors(evolving, x_label=series.x_label)
+    if len(result.runs) == 1 and len(series) >= _FEWEST_FOR_EFA:
+        charts["evolving-factors"] = _evolving(series, factors.error_factor)
     return charts
+
+
+def _evolving(series: Series, error_factor: float) -> Chart:
+    """Return the evolving factors, of averaged frames if that saves time that would not show."""
+    size = len(series) // _ENOUGH_FOR_EFA
+    fewer = average_frames(series, size) if size > 1 else series
+    chart = figures.evolving_factors(
+        evolving_factors(fewer, error_factor=error_factor), x_label=series.x_label
+    )
+    return replace(chart, caption=chart.caption + f" Frames were averaged in {size}s." * (size > 1))
+
+
+def _maps_distances(result: Deconvolution) -> bool:
+    """Whether the components' p(r) add up to that of the sample, as they do if all have one."""
+    own = [part.r is not None for part in result.components.values() if part.role == "species"]
+    return any(own) and (all(own) or is_difference(result))
+
+
+def _first_look(result: Deconvolution, species: dict[str, Separated]) -> dict[str, Chart]:
+    charts, plots, stems, colours = {}, {}, file_names(result.components), palette(result)
+    for name, part in species.items():
+        if part.guinier and (plot := kratky(part.profile, part.guinier)):
+            plots[name] = plot
+            charts[f"guinier-{stems[name]}"] = guinier_chart(
+                f"Guinier plot of {name}", part.profile, part.guinier, colours[name]
+            )
+    return {"kratky": kratky_chart(plots, colours), **charts} if plots else {}
 
 
 def _files(result: Deconvolution) -> dict[str, Content]:
@@ -105,11 +144,21 @@ def _files(result: Deconvolution) -> dict[str, Content]:
         detailed += [
             (f"{name}.{key}", column) for key, column in further.items() if column is not None
         ]
-        if part.r is not None:
-            columns = {"r(A)": part.r, "p(r)": np.asarray(part.pr)}
-            if part.pr_interval95 is not None:
-                columns |= zip(("low95", "high95"), part.pr_interval95, strict=True)
-            files[f"pr/{stem}.dat"] = column_text("p(r) and its 95 % interval", columns)
+        if found := distances_of(part):
+            columns = zip(("r(A)", "p(r)", "low95", "high95"), (*found[:2], *found[2]), strict=True)
+            files[f"pr/{stem}.dat"] = column_text("p(r) and its 95 % interval", dict(columns))
+        if part.ift:
+            files |= transform_files(stem, part.ift)
+        elif part.role == "species":
+            residuals = (part.profile.intensity - part.fitted_profile) / part.profile.errors()
+            freedom = max(len(residuals) - part.good_parameters["profile"], 1)
+            files |= sasbdb_files(
+                stem, part.profile, part.fitted_profile, residuals @ residuals / freedom
+            )
+    if _maps_distances(result) and len(series) <= _MOST_FRAMES_AS_COLUMNS:
+        r, total = result.pair_distribution()
+        names = (f"{series.x_label} {x:.6g}" for x in series.x)
+        files["pr_by_frame.csv"] = column_csv([("r (A)", r), *zip(names, total.T, strict=True)])
     return files | {
         "concentrations.csv": column_csv([*frames, *fitted, *detailed]),
         "chi2_per_frame.csv": column_csv([*frames, ("chi2", result.chi2_per_frame)]),
