@@ -61,6 +61,11 @@ def test_an_ensemble_mixes_files_and_the_means_of_folders(tmp_path):
         model([0.1, 0.45])
 
 
+def test_interpolation_follows_deep_minima(tmp_path):
+    model = m.Ensemble({"ball": save(tmp_path / "ball.dat", m.Sphere(30)(TABLE))})
+    approx(model(Q), m.Sphere(30)(Q), rtol=1e-5, atol=1e-9)
+
+
 def test_a_folder_with_two_kinds_of_curve_needs_a_pattern(tmp_path):
     save(tmp_path / "frames/1.int", chain(20, TABLE))
     save(tmp_path / "frames/1.abs", chain(40, TABLE))

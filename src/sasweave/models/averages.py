@@ -77,7 +77,7 @@ def node_count(needed: float, what: str) -> int:
     if not needed <= MAX_NODES:
         raise InputError(
             f"this size and q range need {needed:,.0f} {what}, and the limit is {MAX_NODES:,}. "
-            "Check that sizes are in A and q in 1/A, give the sizes a max, or narrow the q range"
+            "Check that sizes and their starts are in A and q is in 1/A, or narrow the q range"
         )
     return math.ceil(needed)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -34,18 +33,20 @@ class Member:
             raise InputError("a calculated curve needs 4 or more points, and a positive start")
 
     @cached_property
-    def _spline(self) -> tuple[Any, Callable[[Array], Array]]:
-        from scipy.interpolate import CubicSpline
+    def _spline(self) -> Callable[[Array], Array]:
+        # Of the intensity, which is band-limited; its logarithm is sharp at every minimum.
+        from scipy.interpolate import make_interp_spline
 
-        positive, mirrored = self.intensity.min() > 0, self.q > 0
-        y = np.log(self.intensity) if positive else self.intensity
-        q, y = np.r_[-self.q[mirrored][::-1], self.q], np.r_[y[mirrored][::-1], y]
-        return CubicSpline(q, y), np.exp if positive else np.asarray
+        mirrored = np.flatnonzero(self.q)[::-1]
+        q = np.r_[-self.q[mirrored], self.q]
+        spline: Callable[[Array], Array] = make_interp_spline(
+            q, np.r_[self.intensity[mirrored], self.intensity], k=5
+        )
+        return spline
 
     def at(self, q: Array) -> Array:
         """Return the intensity, which is held constant above the last q."""
-        spline, restore = self._spline
-        return restore(spline(np.minimum(q, self.q[-1])))
+        return self._spline(np.minimum(q, self.q[-1]))
 
     @cached_property
     def forward(self) -> float:

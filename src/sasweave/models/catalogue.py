@@ -31,7 +31,9 @@ def overview() -> list[Table]:
 def parameter_table(cls: type[Declared], *, common: bool = True) -> Table:
     """Return the keys of a declaration. `common` includes those that every shape has."""
     hidden = {} if common or not issubclass(cls, Particle) else Particle.__dataclass_fields__
-    fields = sorted(dataclasses.fields(cls), key=lambda f: f.name in Particle.__dataclass_fields__)
+    fields = sorted(
+        dataclasses.fields(cls), key=lambda f: (f.name in Particle.__dataclass_fields__, f.kw_only)
+    )
     rows = tuple(_row(cls, field) for field in fields if field.name not in hidden)
     return Table("parameters", "Parameters", _COLUMNS, rows)
 
@@ -107,7 +109,7 @@ def _prose(cls: type[Declared], code: str = "") -> Iterator[str]:
     if issubclass(cls, Particle):
         regions = object.__new__(cls)._with(example(cls)).regions()
         if len(regions) > 1:
-            yield f"Contrasts follow the regions in this order: {', '.join(regions)}."
+            yield f"Contrasts follow the regions in order, such as: {', '.join(regions)}."
     if cls.citation:
         yield f"Source: {cls.citation}."
 

@@ -14,7 +14,7 @@ from sasweave.models.averages import azimuth, polar_angle
 from sasweave.models.declaration import Values, declare, distance, listed, quantity
 from sasweave.models.grid import Grid
 from sasweave.models.particle import BALL, Form, Particle
-from sasweave.models.spheres import LARSEN, PEDERSEN, falls, layer_names
+from sasweave.models.spheres import GUINIER, LARSEN, PEDERSEN, falls, layer_names
 from sasweave.numerics.expressions import Value, cos, jinc, maximum, sin, sinc, total
 
 _DISC = "Λ(x) = 2 J₁(x) / x"
@@ -132,7 +132,7 @@ class Cylinder(_Coaxial):
     """A uniform cylinder: a rod or a disc."""
 
     equation = f"F = ρ {_SOLID}, with {_DISC}"
-    citation = "Guinier and Fournet, Small-Angle Scattering of X-Rays (1955)"
+    citation = GUINIER
 
     radius: Value = distance("radius R", example=20)
     length: Value = distance("length L", example=100, span=1)
@@ -183,14 +183,15 @@ class CoreShellCylinder(_Coaxial):
 class StackedCylinders(_Coaxial):
     """Touching coaxial cylinders, which may have a hole and be wrapped in shells.
 
-    One section with a hole is a tube. An elliptical stack in a short shell is a nanodisc.
+    One section with a hole is a tube. An elliptical stack in a short shell is a nanodisc. The
+    shells' contrasts come after those of the sections.
     """
 
     equation = (
         f"F = Σ ρ {_SOLID} exp(i q z cos θ), over sections centred at z, with {_DISC}. "
         "A hole or a shell is the difference of two such terms"
     )
-    citation = f"{LARSEN}; Skar-Gislinge and Arleth, Phys. Chem. Chem. Phys. 13, 3161 (2011)"
+    citation = f"{LARSEN}; Skar-Gislinge and Arleth, doi:10.1039/c0cp01074j"
 
     radius: Values = distance(
         "radius R of all sections, or of each", holds="one or list", example=25

@@ -167,7 +167,7 @@ class Particle(Model):
             )
         if self.sld is not None:
             largest = max(map(abs, listed(self.sld) + listed(self.solvent_sld)))  # type: ignore[type-var]
-            if largest and not 1e-3 < largest < 1e3:  # type: ignore[operator]
+            if largest and not 2e-4 < largest < 1e3:  # type: ignore[operator]
                 raise InputError(f"sld and solvent_sld are in {_SLD}, in which D2O has 6.39")
         else:
             form = self.form(Grid([0.0], Plan({})), contrasts)
@@ -236,7 +236,8 @@ class Particle(Model):
             curves = [by * curve for by, curve in zip((squared, form.factor), curves, strict=False)]
             norm = squared * norm if self.sld is None else shape.volume() / _PER_CM
         for average in sizes:
-            *curves, norm, count = average.of(*curves, norm, count)
+            norm, count, *sums = average.of(norm, count, *curves)
+            curves = [*sums]
         if sizes or form.over:
             _check_affordable(curves[0], grid)
         return Moments(curves[0], curves[1] if len(curves) > 1 else None, norm, count)

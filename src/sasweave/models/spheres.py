@@ -28,6 +28,7 @@ from sasweave.numerics.expressions import (
 )
 
 PEDERSEN = "Pedersen, Adv. Colloid Interface Sci. 70, 171 (1997)"
+GUINIER = "Guinier and Fournet, Small-Angle Scattering of X-Rays (1955)"
 LARSEN = "Larsen, arXiv:2311.06408"
 _PSI = "ψ(x) = 3 (sin x − x cos x) / x³"
 
@@ -140,7 +141,7 @@ class Sphere(_Concentric):
     """A uniform sphere."""
 
     equation = f"F = ρ V ψ(q radius), with {_PSI}"
-    citation = "Rayleigh, Proc. R. Soc. A 84, 25 (1910)"
+    citation = GUINIER
 
     radius: Value = distance("radius", example=40)
 

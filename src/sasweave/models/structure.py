@@ -43,7 +43,7 @@ class HardSpheres(StructureFactor):
     """Hard spheres (Percus-Yevick)."""
 
     equation = "S(0) = (1 − φ)⁴ / (1 + 2φ)²"
-    citation = "Percus and Yevick, Phys. Rev. 110, 1 (1958); Baxter, Aust. J. Phys. 21, 563 (1968)"
+    citation = "Percus and Yevick, Phys. Rev. 110, 1 (1958)"
 
     def factor(self, q: Value, radius: Value) -> Value:
         return _baxter(q * (2 * radius), self.volume_fraction, 0.0)
