@@ -143,7 +143,10 @@ def _curve_panel(
                 )
                 points += _by_sign(dots) if log else [dots]
         if shown.prior is not None:
-            lines.append(Line(curve.q, shown.prior, GREY, "prior", dashed=True, framed=False))
+            lines.append(Line(np.zeros(0), np.zeros(0), GREY, "prior", dashed=True))  # legend only
+            lines.append(
+                Line(curve.q, shown.prior, shown.colour, width=1, dashed=True, framed=False)
+            )
         if shown.fitted is not None:
             lines.append(Line(curve.q, shown.fitted, INK, line, width=1.2, framed=False))
 

@@ -10,7 +10,7 @@ from sasweave.errors import InputError
 from sasweave.fitting.comparison import Comparison
 from sasweave.fitting.result import FitResult
 from sasweave.report.drawing.chart import Axis, Chart, Panel, stacked
-from sasweave.report.drawing.marks import Line, Mark, Points, Rule
+from sasweave.report.drawing.marks import Band, Line, Mark, Points, Rule
 from sasweave.report.drawing.palette import BLUE, RED
 from sasweave.report.figures.bars import bar_panel
 from sasweave.report.figures.curves import Shown, View, chosen, curve_chart
@@ -42,7 +42,7 @@ def fit(
 
 
 def evidence(result: FitResult) -> Chart:
-    """The evidence against the prior weight alpha, and the weight that each alpha was given."""
+    """The evidence against the prior weight alpha, and the probability of alpha that follows."""
     curve = result.evidence
     if len(curve.log10_alpha) < 2:
         raise InputError("this fit has a single alpha, so it has no evidence curve")
@@ -57,17 +57,13 @@ def evidence(result: FitResult) -> Chart:
         Axis("−2 ln evidence, above its minimum", limits=(-0.04 * top, 1.04 * top)),
         [Line(at, rise, BLUE), Points(at, rise, BLUE, size=5), mean],
     )
-    weights: list[Mark] = [
-        Rule(0),
-        Line(at, curve.weights, BLUE),
-        Points(at, curve.weights, BLUE),
-        mean,
-    ]
+    density = np.exp(-rise / 2)
+    lower: list[Mark] = [Rule(0), Band(at, 0 * at, density, BLUE), Line(at, density, BLUE), mean]
     caption = (
         "α multiplies the priors' term in the objective: 1 takes them as stated, and less loosens "
-        "them. The results are averaged over α with the weights shown below."
+        "them. The results are averaged over α with the probability shown below."
     )
-    rows = stacked(upper, Panel(x, Axis("weight"), weights, height=128))
+    rows = stacked(upper, Panel(x, Axis("relative probability"), lower, height=128))
     return Chart("Evidence against the prior weight", caption, rows)
 
 
