@@ -128,3 +128,10 @@ def test_one_job_runs_from_frames_to_parameters(folder, job):
     assert result.datasets["a"].reduced_chi2 < 1.5
     with pytest.raises(sw.InputError, match="Did you mean 'small'"):
         sw.load_job(job(FILE, dataset.replace("small", "smal"))).run()
+
+
+def test_a_parameter_that_nothing_uses_is_pointed_out(job):
+    table = '[parameters]\nspare = { mean = 1, sd = 1 }\ntwice = "2 * spare"'
+    result = sw.load_job(job(ERRORS, table)).run()
+    assert [f.code for f in result.findings] == ["unused"]
+    assert "spare, twice" in result.findings[0].message

@@ -118,6 +118,16 @@ def search_findings(
         )
 
 
+def unused(names: Iterable[str]) -> Iterator[Finding]:
+    """Yield a finding for named quantities that no fitted curve determines."""
+    if listed := _listed(names):
+        yield Finding(
+            "unused",
+            f"No fitted curve uses {listed}, or a parameter behind it, so it has no result.",
+            "Use it in the model, or remove it.",
+        )
+
+
 def unphysical(solution: Solution) -> Iterator[Finding]:
     """Yield a finding if an expression leaves its physical limits, or sizes are out of order."""
     problem = solution.objective.problem

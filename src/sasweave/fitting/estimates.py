@@ -97,7 +97,10 @@ def parameter_estimates(solution: Solution, covariance: Array) -> dict[str, Esti
 
 
 def derived_quantities(problem: Problem, asked: Mapping[str, Value]) -> dict[str, Value]:
-    """Return the user's derived quantities and the models' own, by name."""
+    """Return the user's derived quantities and the models' own, by name.
+
+    Those that are themselves parameters, or need one that is not fitted, are left out.
+    """
     owners: dict[str, dict[str, Value]] = {}
     for dataset, given in problem.datasets.items():
         for name, value in given.model.derived().items():
@@ -112,12 +115,12 @@ def derived_quantities(problem: Problem, asked: Mapping[str, Value]) -> dict[str
             quantities[name] = next(iter(values.values()))
         else:
             quantities.update({f"{dataset}.{name}": value for dataset, value in values.items()})
-    quantities.update(asked)
-    for name in quantities.keys() & problem.unknowns.names:
-        raise InputError(f"'{name}' names both a parameter and a derived quantity; rename one")
+    fitted = dict(zip(problem.unknowns.names, problem.unknowns.parameters, strict=True))
     for name, value in asked.items():
-        if not free.issuperset(variables(value)):
-            raise InputError(f"the derived quantity '{name}' uses a parameter that is not fitted")
+        if fitted.get(name) is not value and free.issuperset(variables(value)):
+            quantities[name] = value
+    for name in quantities.keys() & fitted:
+        raise InputError(f"'{name}' names both a parameter and a derived quantity; rename one")
     return quantities
 
 

@@ -79,6 +79,9 @@ def fit(
     solution = solve(problem, *problem.measured(), options, progress)
     with np.errstate(all="ignore"):
         result = _result(datasets, solution, quantities, options)
+    reported = {*result.parameters, *result.derived}
+    if unused := tuple(diagnostics.unused(name for name in derived or () if name not in reported)):
+        result = replace(result, findings=result.findings + unused)
     if posterior is None:
         return result
     from sasweave.fitting.posterior import with_posterior

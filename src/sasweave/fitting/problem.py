@@ -53,8 +53,10 @@ class Problem:
             with located(f"dataset '{name}'"):
                 if curve.slit_length or (curve.dq is not None and curve.dq.any()):
                     operator = smearing(curve, self._plan.bound(dataset.model.size()))
-                q = curve.q if operator is None else operator.q
-                model = dataset.model.intensity(Grid(q, self._plan))
+                q, measured = curve.q, None
+                if operator is not None:
+                    q, measured = operator.q, (curve.q.min(), curve.q.max())
+                model = dataset.model.intensity(Grid(q, self._plan, measured))
             intensity = unknowns.scales[name] * model + unknowns.backgrounds[name]
             formulas.append(Formula(intensity, len(q), operator))
         self.system = System(formulas, unknowns.parameters)

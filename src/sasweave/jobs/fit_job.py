@@ -21,6 +21,7 @@ from sasweave.jobs.loader import Job, build_job, read_document
 from sasweave.jobs.model_table import build_models, shared_linear
 from sasweave.jobs.parameter_table import Parameters
 from sasweave.jobs.schema import Compute, JobTable, validated
+from sasweave.parameters import Parameter
 
 
 class _AlphaTable(JobTable):
@@ -120,6 +121,7 @@ def prepare(document: dict[str, Any], folder: Path) -> Compute:
     with located("posterior"):
         posterior = table.posterior and Sampling(**table.posterior.model_dump())
     makers = dataset_makers(table.model, table.datasets, parameters, folder)
+    named = {p.name: p for p in parameters.named.values() if isinstance(p, Parameter) and p.name}
     ready: dict[str, Dataset] = {}
     sources: dict[str, Job] = {}
     for name, entry in table.datasets.items():
@@ -138,7 +140,7 @@ def prepare(document: dict[str, Any], folder: Path) -> Compute:
         return fit(
             datasets,
             **vars(options),
-            derived=parameters.derived,
+            derived={**named, **parameters.derived},
             posterior=posterior,
             progress=progress,
         )
