@@ -63,6 +63,8 @@ FAMILIES = {
     "oblate": lambda u: ellipsoid(a := u(25, 60), a * u(0.3, 0.7)),
     "hollow": lambda u: shells([(r := u(30, 65)) * u(0.5, 0.85), r], [0, 1]),
     "negative core": lambda u: shells([(r := u(28, 55)) * u(0.55, 0.7), r], [-u(0.4, 1.1), 1]),
+    "negative shell": lambda u: shells([(r := u(25, 45)), r * u(1.15, 1.3)], [1, -u(0.1, 0.3)]),
+    "thin shell": lambda u: shells([(r := u(40, 100)) * u(0.9, 0.97), r], [0, 1]),
     "negative layer": lambda u: shells(
         np.array([u(0.35, 0.45), u(0.65, 0.72), 1]) * u(40, 65), [1, -u(0.6, 1.2), 1]
     ),

@@ -9,6 +9,8 @@ import numpy as np
 
 from sasweave.numerics.arrays import Array
 
+_BLOCK = 512  # values of q at a time, which keeps the work in the processor's cache
+
 
 def curvature(nodes: int) -> Array:
     """Return the (nodes - 2, nodes) matrix of each inner node minus the mean of its neighbours."""
@@ -22,15 +24,25 @@ def distance_weights(r: Array) -> Array:
     return weights
 
 
+def stepped_sines(first: Array, step: Array, count: int) -> Array:
+    """Return sin(first + k step) in row k, by turning phases, which is much faster than sines."""
+    phases = np.empty((count, len(first)), complex)
+    phases[0], turn, done = np.exp(1j * first), np.exp(1j * step), 1
+    while done < count:
+        np.multiply(phases[: min(done, count - done)], turn, phases[done : 2 * done])
+        turn, done = turn * turn, 2 * done
+    return phases.imag
+
+
 def real_space_basis(q: Array, r: Array) -> Array:
     """Return the (q, r) matrix that turns p(r) on evenly spaced distances into I(q)."""
-    # Turning a phase from node to node is several times faster than a sine for each.
-    phase = np.empty((len(r), len(q)), complex)
-    phase[0], phase[1:] = np.exp(1j * r[0] * q), np.exp(1j * (r[1] - r[0]) * q)
-    np.cumprod(phase, axis=0, out=phase)
     weights = distance_weights(r)
+    basis = np.empty((len(r), len(q)))
     with np.errstate(divide="ignore", invalid="ignore"):
-        basis: Array = phase.imag * (weights / r)[:, None] / q
+        for start in range(0, len(q), _BLOCK):
+            block = q[start : start + _BLOCK]
+            waves = stepped_sines(r[0] * block, (r[1] - r[0]) * block, len(r))
+            np.multiply(waves, np.outer(weights / r, 1 / block), basis[:, start : start + _BLOCK])
     basis[r == 0] = weights[r == 0, None]
     basis[:, q == 0] = weights[:, None]
     return basis.T

@@ -69,7 +69,7 @@ def ift(
     files = list(dict.fromkeys(files))
     stems = Counter(file.stem for file in files)
     results: dict[str, IftResult] = {}
-    failures = []
+    failures: list[Finding] = []
     with progress_bar() as progress:
         for done, file in enumerate(files):
             label = file.stem if stems[file.stem] == 1 else str(file)
@@ -106,7 +106,7 @@ def _write(
     """Write one folder, or one for each file below that of their table. Return what to print."""
     from sasweave import io, report
 
-    messages = []
+    messages: list[str] = []
     for label, name in report.file_names(results).items():
         result = results[label]
         extra = {}

@@ -9,20 +9,18 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sasweave.curve_analysis.transform import GENERAL, Design, Prior, Solution
+from sasweave.curve_analysis.transform import BLUNT, GENERAL, Design, Prior, Solution
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.evidence import evidence_weights
 from sasweave.numerics.truncation import keep_positive
 
-PRIORS = (Prior(rise=1, taper=1), GENERAL, Prior(rise=1, taper=3), Prior(rise=0, taper=0))
+PRIORS = (Prior(rise=1, taper=1), GENERAL, Prior(rise=1, taper=3), BLUNT)
 """For solid particles, for rods and discs, for a p(r) with a long tail, and for thin shells."""
 
 POSITIVE_ODDS = 1000.0
 """How much the evidence for a p(r) without negative parts is favoured."""
 
 _NEGLIGIBLE = 12.0  # in minus twice the log evidence
-_WALL = 50.0  # the rise in cost from which dmax is taken to cut into the particle
-_FORCED = 400.0  # the cost of negative p(r) where it is forbidden, which keeps the search going
 # In ln dmax. The envelopes only approximate how a real p(r) ends, and halos can hide its tail.
 _END_BLUR, _END_BLUR_WITH_HALOS = 0.02, 0.06
 _LEVELS = (0.025, 0.5, 0.975)
@@ -106,20 +104,22 @@ class _Explorer:
         self.costs: list[dict[float, float]] = [{} for _ in PRIORS]
         self.forms: list[tuple[int, float, Form]] = []
         self.lowest = math.inf
+        self.wall = 40 + 2 * design.r[-1] / design.channel  # a cost that means dmax is too small
 
     def visit(self, prior: int, log_dmax: float) -> None:
-        solution = self.design.solve(math.exp(log_dmax), self.priors[prior], self.alpha)
+        dmax = min(math.exp(log_dmax), self.design.r[-1])
+        solution = self.design.solve(dmax, self.priors[prior], self.alpha)
         bonus = 0.0 if self.positive is False else 2 * math.log(POSITIVE_ODDS)
         room = self.lowest + _NEGLIGIBLE + bonus - solution.cost
         cost = solution.cost - (bonus if room < 0 else 0.0)
         if room >= 0:
             mean, spread = solution.mean(), solution.spread()
-            penalty = _FORCED if self.positive else 0.0
-            forms = [Form(solution, False, solution.cost + penalty, mean, spread)]
+            forms = [] if self.positive else [Form(solution, False, solution.cost, mean, spread)]
             if self.positive is not False:
                 rows = slice(len(self.design.halos) + 1, None)
-                least = -min(room, bonus + penalty + _NEGLIGIBLE) / 2
+                least = -math.inf if self.positive else -min(room, bonus + _NEGLIGIBLE) / 2
                 log_p, mean, spread = keep_positive(mean, spread, rows, least_log=least)
+                mean = np.concatenate([mean[: rows.start], np.maximum(mean[rows], 0)])
                 forms.append(Form(solution, True, solution.cost - bonus - 2 * log_p, mean, spread))
             cost = -2 * float(np.logaddexp.reduce([-form.cost / 2 for form in forms]))
             self.forms += [(prior, log_dmax, form) for form in forms]
@@ -135,7 +135,7 @@ class _Explorer:
         """Walk both ways from `centre` until the evidence is negligible and falling."""
         self.visit(prior, centre)
         costs = self.costs[prior]
-        for end, margin in ((high, _NEGLIGIBLE), (low, _WALL)):
+        for end, margin in ((high, _NEGLIGIBLE), (low, self.wall)):
             at, step = centre, 0.1
             while at != end:
                 last, at = at, min(at + step, end) if end == high else max(at - step, end)
@@ -156,9 +156,10 @@ class _Explorer:
             beside = np.minimum(cost[1:], cost[:-1]) == cost.min()
             unseen = beside & (steps > 0.04) & (cost.min() < _NEGLIGIBLE)
             rough = mass * np.minimum(np.abs(np.diff(cost)), 4) > 0.35
-            # A sharp edge gives a peak about one Shannon channel wide, at the foot of the wall.
+            # A sharp edge gives a peak narrower than a Shannon channel, at the foot of the wall.
             channel = self.design.channel / np.exp(x[1:])
-            foot = (cost[:-1] > _WALL) & (cost[1:] < _WALL) & (steps > channel / 2)
+            foot = (-np.diff(cost) > self.wall / 3) & (cost[1:] < self.wall) & (steps > channel / 3)
+            foot &= cost.min() < 2 * _NEGLIGIBLE
             wanted = (unseen | rough | (mass > 0.4)) & (steps > np.minimum(0.01, channel / 4))
             for left in np.flatnonzero(wanted | foot):
                 self.visit(prior, x[left] + steps[left] / 2)

@@ -12,7 +12,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sasweave.curve_analysis.transform import Solution, best_of, is_smooth, largest_dmax, search
+from sasweave.curve_analysis.transform import (
+    BLUNT,
+    Solution,
+    best_of,
+    is_smooth,
+    largest_dmax,
+    search,
+)
 from sasweave.data import Curve
 from sasweave.numerics.arrays import Array, Indices
 from sasweave.numerics.residuals import Runs, chi2_score, normal_tail, runs
@@ -23,6 +30,7 @@ SIGNIFICANCE = 0.003
 
 LEAST_FACTOR = 1e-3
 _NOISELESS = 0.03  # error factor
+_SHORT = 150  # points
 _FEWEST_FREE = 8  # degrees of freedom
 
 
@@ -47,7 +55,7 @@ class ErrorAssessment:
     good_parameters
         How many parameters the curve determines, the background among them.
     shannon_channels
-        dmax (q_max - q_min) / pi, for a rough dmax.
+        dmax (q_max - q_min) / pi, for a rough dmax, and at most the number of points.
     outliers
         Rows of the curve, counted from 0, that lie far off and were left out of the above.
     runs
@@ -94,7 +102,7 @@ def assess_and_search(curve: Curve) -> tuple[ErrorAssessment, list[Solution]]:
     allowed = 2 + len(rows) // 100
     while True:
         solutions = search(curve.select(rows), LEAST_FACTOR)
-        best = best_of(solutions)
+        best = _most_flexible(best_of(solutions))
         residuals, hat = best.residuals(), best.hat_root()
         found = _outliers(best.design.curve.q, residuals, hat)
         if not found.size or is_smooth(residuals) or len(outliers) + len(found) > allowed:
@@ -127,11 +135,19 @@ def assess_and_search(curve: Curve) -> tuple[ErrorAssessment, list[Solution]]:
         correction=correction,
         reason=reason,
         good_parameters=good,
-        shannon_channels=best.dmax * float(np.ptp(q)) / np.pi,
+        shannon_channels=min(best.dmax * float(np.ptp(q)) / np.pi, float(len(q))),
         outliers=tuple(sorted(outliers)),
         runs=runs(residuals[order]),
     )
     return assessment, solutions
+
+
+def _most_flexible(best: Solution) -> Solution:
+    """Try the prior of thin shells too on a short curve, where their fringes can pass for noise."""
+    if len(best.design.curve) > _SHORT or best.dmax > 40 * best.design.channel:
+        return best
+    sizes = best.dmax * np.geomspace(0.55, 1, 6)
+    return best_of([best, *(best.design.solve(dmax, BLUNT) for dmax in sizes.tolist())])
 
 
 def _too_short(points: int) -> ErrorAssessment:

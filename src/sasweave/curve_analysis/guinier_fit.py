@@ -114,7 +114,7 @@ def _straight_range(
     keep[high[-1] + 1 :] = False
     # Past a deep minimum, a fall is the flank of a later maximum and no Guinier region.
     error, top = noise / np.sqrt(total), int(np.argmax(mean * keep))
-    lowest = np.minimum.accumulate((mean + 2 * error)[top:])
+    lowest = np.minimum.accumulate((mean + 4 * error)[top:])
     keep[top:] &= ~np.logical_or.accumulate((mean - 2 * error)[top:] > 2 * lowest)
     low_q, high_q = q[starts][keep], q[np.append(starts[1:], len(q)) - 1][keep]
     x, y, w = x[keep], np.log(mean[keep]), 1 / (signal[keep] ** -2 + _LAW_ACCURACY**2)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from sasweave.curve_analysis.ift_result import IftResult
+from sasweave.curve_analysis.interference import is_difference
+from sasweave.curve_analysis.invariants import OVER_SUBTRACTED
 from sasweave.curve_analysis.transform import MAX_CHANNELS
 from sasweave.findings import Finding
 from sasweave.numerics.residuals import chi2_score, runs
@@ -26,12 +28,12 @@ def findings_of(result: IftResult, *, nominal: bool, shortened: bool) -> tuple[F
 def _low_q(result: IftResult) -> list[Finding]:
     by_guinier = {"upturn": "aggregation", "downturn": "repulsion", None: None}
     kind = result.interference or by_guinier[result.guinier.low_q]
-    if kind is None:
+    if kind is None or is_difference(result.curve.select(result.used)):
         return []
     side, remedy = (
         ("above", "Purify the sample, or measure it by SEC-SAXS.")
         if kind == "aggregation"
-        else ("below", "Dilute the sample or add salt, and extrapolate to zero concentration.")
+        else ("below", "Dilute the sample or add salt, and mask any shadow of the beamstop.")
     )
     if result.interference:
         message = (
@@ -40,12 +42,19 @@ def _low_q(result: IftResult) -> list[Finding]:
         )
         remedy += " If the long distances belong to the particle, turn interference off."
     else:
-        message = f"The first points lie {side} the Guinier line, as for {kind}."
+        other = " or mixed contrasts" if result.negative_parts else ""
+        message = f"The first points lie {side} the Guinier line, as for {kind}{other}."
     return [Finding(kind, message, remedy)]
 
 
 def _size(result: IftResult, *, shortened: bool) -> list[Finding]:
     q = result.curve.q[result.used]
+    data = result.curve.select(result.used)
+    weights = (result.errors.correction * data.errors()) ** -2
+    fit = result.fit[result.used]
+    if weights @ (fit - np.average(fit, weights=weights)) ** 2 < 16 and not _misfit(result):
+        message = "The curve is flat within its errors, so p(r) and dmax mean nothing."
+        return [Finding("no_signal", message, "Check the subtraction, or measure for longer.")]
     findings = []
     if result.dmax > np.pi / q.min():
         message = (
@@ -67,6 +76,9 @@ def _size(result: IftResult, *, shortened: bool) -> list[Finding]:
                 "If neither applies, check the subtraction and look for repulsion.",
             )
         )
+    if result.masses.porod_volume.cause == OVER_SUBTRACTED:
+        message = f"No volume or mass is available: {OVER_SUBTRACTED}. p(r) allows for a constant."
+        findings.append(Finding("over_subtracted", message, "Check the buffer and its scale."))
     if result.rg is None:
         findings.append(Finding("no_rg", f"Rg is not available: {result.rg_cause}."))
     return findings
@@ -122,6 +134,7 @@ def assumptions_of(
         resolution.append("the Gaussian resolution of each point")
     if curve.slit_length:
         resolution.append(f"a slit of length {curve.slit_length:g} 1/Å")
+    background = "without" if result.background_removed else "with"
     fixed = {"dmax": dmax, "alpha": alpha}
     return {
         "Data": (
@@ -146,7 +159,8 @@ def assumptions_of(
             if result.interference
             else "All of the scattering was taken to come from independent particles.",
         ),
-        "Mass": (
+        "First look": (
             "Masses hold for SAXS of a protein (1.37 g/cm³), and use the Guinier Rg and I(0).",
+            f"The Guinier, Kratky and Porod analyses are of the curve {background} its background.",
         ),
     }

@@ -42,8 +42,9 @@ class IftResult(Result):
         The forward intensity, without the background. A difference curve can make it negative.
     dmax, dmax_interval95
         The largest distance in the particle.
-    background, background_sd
-        The constant that was fitted along with p(r).
+    background, background_sd, background_removed
+        The constant that was fitted along with p(r), and whether it is so high (as in SANS) that
+        it was taken off for `guinier`, `kratky` and `masses`.
     alpha
         The weight of the smoothness prior, a pure number.
     good_parameters, shannon_channels
@@ -77,6 +78,7 @@ class IftResult(Result):
     dmax_interval95: _Range
     background: float
     background_sd: float
+    background_removed: bool
     alpha: float
     good_parameters: float
     shannon_channels: float
@@ -145,12 +147,13 @@ class IftResult(Result):
             "mass": self.masses.mass_from_porod.value,
             **summary,
             **{name: asdict(summary[name]) for name in ("errors", "guinier", "masses")},
+            "pr": {"r": self.r, "p": self.p, "p_sd": self.p_sd},
         }
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class IftTable(Result):
-    """Many curves at a glance: a `table` with a row for each, and each one's ``to_dict()``."""
+    """Many curves at a glance: a `table` with a row for each, and their ``to_dict()`` less p(r)."""
 
     task: ClassVar[str] = "ift_table"
     table: Table
@@ -190,7 +193,9 @@ def ift_table(results: Iterable[IftResult], *, findings: Iterable[Finding] = ())
         findings=tuple(findings),
         assumptions={"Transform": ("Each curve was analysed on its own, as its result states.",)},
         table=Table("curves", "p(r) of each curve", columns, rows),
-        curves=tuple(result.to_dict() for result in results),
+        curves=tuple(
+            {k: v for k, v in result.to_dict().items() if k != "pr"} for result in results
+        ),
     )
 
 

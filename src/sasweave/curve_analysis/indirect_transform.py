@@ -21,7 +21,7 @@ from sasweave.curve_analysis.guinier_fit import Guinier, guinier, nominal_errors
 from sasweave.curve_analysis.ift_findings import assumptions_of, findings_of
 from sasweave.curve_analysis.ift_result import IftResult
 from sasweave.curve_analysis.interference import separate, with_halos
-from sasweave.curve_analysis.invariants import Masses, kratky, masses
+from sasweave.curve_analysis.invariants import Estimate, Masses, kratky, masses
 from sasweave.curve_analysis.transform import (
     MAX_CHANNELS,
     NO_HALOS,
@@ -84,8 +84,8 @@ def ift(
 
     trust_scatter = errors.reliable and not curve.deconvolved
     least_factor = LEAST_FACTOR if trust_scatter else 1.0
-    if not trust_scatter and errors.factor < 1:
-        solutions = search(curve.select(used), least_factor)
+    if not trust_scatter:
+        solutions = [solution.with_least_factor(least_factor) for solution in solutions]
     whole_range = used.sum()
     while _lacks_channels(best_of(solutions), dmax):
         lower = used & (curve.q <= 0.6 * curve.q[used].max())
@@ -155,10 +155,10 @@ def _posterior(
     else:
         start = (apart or best).dmax
         near = [start] if apart else [s.dmax for s in solutions if s.cost < best.cost + 8]
-        top = min(max(*near, start * STEP) * STEP, largest_dmax(data))
+        top = min(min(max(*near, start * STEP), 2.5 * start) * STEP, largest_dmax(data))
         lowest = min(max(min(near) / STEP**3, top / 16), start / STEP)
     r = distances(data, top, per_channel=2.5, fewest=120)
-    halos = halo_radii(data, lowest or start) if apart else NO_HALOS
+    halos = halo_radii(data, lowest or start, hole=apart.prior.hole) if apart else NO_HALOS
     design = Design.of(data, r, least_factor, halos)
     like = (apart or best).prior
     return average(design, start, lowest=lowest, like=like, alpha=alpha, positive=positive)
@@ -167,6 +167,7 @@ def _posterior(
 def _result(
     curve: Curve, used: Flags, posterior: Posterior, errors: ErrorAssessment, raw: Guinier
 ) -> IftResult:
+    """Return the numbers of a result. `raw` is the Guinier fit of the curve as it was given."""
     design, data = posterior.design, posterior.design.curve
     halos, r = len(design.halos), design.r
     mean, sd = posterior.mean_and_sd()
@@ -174,29 +175,36 @@ def _result(
     i0 = Summary.of(*posterior.linear(forward))
     rg, rg_cause = _gyration_radius(posterior, forward, i0)
 
-    inside = (curve.q >= data.q.min()) & (curve.q <= data.q.max())
-    basis, share = smeared_basis(curve.select(inside), r, design.halos), design.flat**2
-    offsets, weights = posterior.linear(share @ basis[used[inside]])
-    background = share @ data.intensity - weights @ offsets
-    fit = np.full(len(curve), np.nan)
-    fit[inside] = basis @ mean + background
-    variance = posterior.average(lambda form: form.solution.weights @ form.solution.variance)
+    variance = posterior.average(lambda form: float(form.solution.weights @ form.solution.variance))
+    offset = Summary.of(*posterior.linear(design.level))
+    background = float(design.flat**2 @ data.intensity - design.level @ mean)
+    background_sd = math.sqrt(offset.sd**2 + variance / np.sum(data.errors() ** -2))
+    particle, between = _fitted_parts(curve, used, design, mean)
+    fit = particle + between + background
     good = posterior.average(lambda form: form.solution.good_parameters)
     residuals = (data.intensity - fit[used]) / data.errors()
 
     leading = posterior.forms[int(posterior.weights.argmax())].solution
     interference: Literal["aggregation", "repulsion"] | None = None
-    particle, particle_fit = curve, raw
     if halos:
-        between = np.zeros(len(curve))
-        between[inside] = basis[:, :halos] @ mean[:halos]
         interference = "repulsion" if leading.prior.hole else "aggregation"
-        particle = replace(curve, intensity=curve.intensity - between)
-        particle_fit = guinier(particle)
-    end = halos + min(np.count_nonzero(sd[halos:]) + 2, len(r))
-    positive_probability = posterior.average(lambda form: form.positive)
-    p = mean[halos:end]
+    end = halos + min(int(np.count_nonzero(sd[halos:])) + 2, len(r))
+    p, positive_probability = mean[halos:end], posterior.average(lambda form: form.positive)
     mixed = bool(positive_probability < 0.5 and p.min() < -0.05 * np.abs(p).max())
+
+    # A protein's own fine structure adds a constant of up to a few per cent of I(0).
+    removed = bool(background > max(0.05 * abs(i0.value), 5 * background_sd))
+    net = replace(curve, intensity=curve.intensity - removed * background)
+    if removed:
+        raw = guinier(net)
+    alone = replace(net, intensity=net.intensity - np.nan_to_num(between))
+    alone_fit = guinier(alone) if halos else raw
+    estimates = masses(alone, alone_fit)
+    if mixed:
+        estimates = Masses.not_available("p(r) has negative parts, so the contrast is not even")
+    elif removed:
+        none = Estimate(cause="the calibrations do not hold for a curve with a high background")
+        estimates = replace(estimates, mass_from_correlation=none, mass_from_porod=none)
     return IftResult(
         findings=(),
         assumptions={},
@@ -206,19 +214,18 @@ def _result(
         r=r[: end - halos],
         p=p,
         p_sd=sd[halos:end],
-        rg=rg and rg.value,
-        rg_sd=rg and rg.sd,
-        rg_interval95=rg and rg.interval95,
+        rg=rg.value if rg else None,
+        rg_sd=rg.sd if rg else None,
+        rg_interval95=rg.interval95 if rg else None,
         rg_cause=rg_cause,
         i0=i0.value,
         i0_sd=i0.sd,
         i0_interval95=i0.interval95,
         dmax=posterior.dmax.value,
         dmax_interval95=posterior.dmax.interval95,
-        background=float(background),
-        background_sd=math.sqrt(
-            Summary.of(offsets, weights).sd ** 2 + variance / np.sum(data.errors() ** -2)
-        ),
+        background=background,
+        background_sd=background_sd,
+        background_removed=removed,
         alpha=math.exp(leading.weights @ np.log(leading.alphas)),
         good_parameters=good,
         shannon_channels=posterior.dmax.value * float(np.ptp(data.q)) / np.pi,
@@ -228,11 +235,23 @@ def _result(
         interference=interference,
         errors=errors,
         guinier=raw,
-        kratky=kratky(particle, particle_fit),
-        masses=Masses.not_available("p(r) has negative parts, so the contrast is not even")
-        if mixed
-        else masses(particle, particle_fit),
+        kratky=kratky(alone, alone_fit),
+        masses=estimates,
     )
+
+
+def _fitted_parts(curve: Curve, used: Flags, design: Design, mean: Array) -> Array:
+    """Return what p(r) and what the halos add to each row; NaN outside the fitted q range."""
+    is_halo = np.arange(len(mean)) < len(design.halos)
+    split = np.column_stack([mean * ~is_halo, mean * is_halo])
+    parts = np.full((len(curve), 2), np.nan)
+    parts[used] = design.basis @ split * design.curve.errors()[:, None] + design.level @ split
+    skipped = ~used & (curve.q >= design.curve.q.min()) & (curve.q <= design.curve.q.max())
+    if skipped.any():
+        rows = skipped | (curve.q == design.curve.q.max())  # which keeps the band limit
+        basis = smeared_basis(curve.select(rows), design.r, design.halos)
+        parts[skipped] = basis[skipped[rows]] @ split
+    return parts.T
 
 
 def _gyration_radius(

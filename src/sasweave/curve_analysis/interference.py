@@ -22,17 +22,22 @@ from sasweave.curve_analysis.transform import (
     distances,
     halo_radii,
 )
+from sasweave.data import Curve
 from sasweave.numerics.arrays import Array, Flags
 
 _HALO_SIZES = (0.01, 0.04, 0.16, 0.64, 2.56)
 _TOLERANCE = 10.0  # how much worse halos may be, in minus twice the log evidence
 
 
+def is_difference(curve: Curve) -> bool:
+    """Return whether a curve is clearly negative somewhere, as no solution of particles is."""
+    return bool((curve.intensity + 4 * curve.errors()).min() < -0.02 * curve.intensity.max())
+
+
 def separate(whole: Solution, fit: Guinier) -> Solution | None:
     """Return a particle with halos if that is what the one-particle solution `whole` looks like."""
-    curve = whole.design.curve
-    if (curve.intensity + 4 * curve.errors()).min() < -0.02 * curve.intensity.max():
-        return None  # a difference curve
+    if is_difference(whole.design.curve):
+        return None
     r, p = _profile(whole)
     peak = _first_peak(p)
     if p[peak] <= 0:
@@ -43,9 +48,10 @@ def separate(whole: Solution, fit: Guinier) -> Solution | None:
     reach, depth, rebound = whole.dmax / body, -p[trough], p[trough:].max()
     is_low = not np.any(p[tail] > max(0.3, 0.5 * depth))
 
-    # Repulsion digs a hole behind the particle. Mixed contrasts end on a positive lobe instead.
-    is_hole = is_low and reach > 1.7 and max(0.01, 2 * rebound) < depth < 1.2
-    if is_hole and _score(whole, tail & (p < 0)) < -3:
+    # Repulsion digs a broad hole behind the particle. Mixed contrasts end on a positive lobe instead.
+    is_hole = is_low and reach > min(1.6 + 3 * depth, 2.7) and max(0.01, 2 * rebound) < depth < 1.2
+    hole = tail & (p < 0)
+    if is_hole and -p[hole].sum() * r[1] > 0.3 * body * depth and _score(whole, hole) < -3:
         is_clear = reach > 3.2 or (rebound < 0.1 * depth and squared_gyration_radius(r, p) > 0)
         apart = with_halos(whole, hole=True, largest=1.7 * body)
         if fit.rg and apart.dmax < 2 * fit.rg:
@@ -71,10 +77,12 @@ def with_halos(
     smallest = min(smallest or 1.6 * r[_first_peak(p)], whole.dmax / 1.5, largest / 1.5)
     largest = min(4 * smallest, whole.dmax, largest)
     r = distances(curve, largest, per_channel=1.6, fewest=60)
-    design = Design.of(curve, r, whole.design.least_factor, halo_radii(curve, smallest))
-    prior = Prior(rise=1, taper=1, halo=_HALO_SIZES[2], hole=hole)
-    best = best_of([design.solve(dmax, prior) for dmax in np.geomspace(smallest, largest, 6)])
-    best = best_of([design.solve(best.dmax, prior._replace(halo=halo)) for halo in _HALO_SIZES])
+    halos = halo_radii(curve, smallest, hole=hole)
+    design = Design.of(curve, r, whole.design.least_factor, halos)
+    by_size = [Prior(rise=1, taper=1, halo=halo, hole=hole) for halo in _HALO_SIZES]
+    coarse = np.geomspace(smallest, largest, 6).tolist()
+    best = best_of([design.solve(dmax, prior) for dmax in coarse for prior in by_size[:3:2]])
+    best = best_of([design.solve(best.dmax, prior) for prior in by_size])
     sizes = np.unique(np.minimum(best.dmax * np.array([0.9, 1, 1.12, 1.26]), largest))
     priors = (best.prior, GENERAL._replace(halo=best.prior.halo, hole=hole))
     return best_of([design.solve(dmax, prior) for dmax in sizes.tolist() for prior in priors])

@@ -9,13 +9,13 @@ factor on the error bars is estimated along with them.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sasweave.bases import real_space_basis
+from sasweave.bases import real_space_basis, stepped_sines
 from sasweave.data import Curve
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.evidence import evidence_weights, good_parameters, occam_term
@@ -28,8 +28,10 @@ STEP = 1.35
 """The ratio between values of dmax in the coarse search."""
 
 NO_HALOS: Array = np.zeros(0)
-_HALO_WIDTH = 0.14  # relative to its radius
-_HOLE_RADII, _HOLE_SIZE = np.array([0.8, 1.1, 1.5]), 10.0  # relative to dmax, and to a halo
+# Halos' widths, relative to their radii. Shells of neighbours are sharper than aggregates.
+_REPULSION_WIDTH, _AGGREGATE_WIDTH = 0.09, 0.14
+_HALO_SPACING = 1.4  # in widths
+_HOLE_RADII = np.array([0.8, 1.1, 1.5])  # relative to dmax
 _SPARE_MODES = 10
 _ALPHAS = np.exp(np.linspace(-32, 3, 44))  # relative to the largest eigenvalue
 
@@ -47,7 +49,7 @@ class Prior(NamedTuple):
     hole: bool = False
 
 
-GENERAL = Prior(rise=0, taper=1)
+GENERAL, BLUNT = Prior(rise=0, taper=1), Prior(rise=0, taper=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,8 @@ class Design:
         Radii of broad shells of distances, which stand for pairs of different particles.
     basis, data
         Shaped (points, halos + r) and (points,).
-    flat
-        The background's direction, of unit length.
+    flat, level
+        The background's direction, of unit length, and the weighted mean of each basis function.
     gram, projection, total
         The products of `basis` and `data`.
     height
@@ -78,6 +80,7 @@ class Design:
     basis: Array
     data: Array
     flat: Array
+    level: Array
     gram: Array
     projection: Array
     total: float
@@ -90,12 +93,13 @@ class Design:
         weight = 1 / curve.errors()
         flat = weight / np.linalg.norm(weight)
         basis = smeared_basis(curve, r, halos)
-        basis -= (flat * flat) @ basis
+        level = (flat * flat) @ basis
+        basis -= level
         basis *= weight[:, None]
         data = (curve.intensity - (flat * flat) @ curve.intensity) * weight
         products = basis.T @ basis, data @ basis, float(data @ data)
         height = float(np.abs(curve.intensity).max()) or 1.0
-        return cls(curve, r, halos, basis, data, flat, *products, height, least_factor)
+        return cls(curve, r, halos, basis, data, flat, level, *products, height, least_factor)
 
     @cached_property
     def channel(self) -> float:
@@ -108,8 +112,18 @@ class Design:
         size = len(modes)
         d, vectors = np.linalg.eigh(modes.T @ self.gram[:size, :size] @ modes)
         d, modes = np.maximum(d, 0), modes @ vectors
-        z = self.projection[:size] @ modes
-        alphas = (d[-1] or 1.0) * _ALPHAS if alpha is None else np.array([alpha])
+        return self.weigh(dmax, prior, modes, d, alpha)
+
+    def weigh(
+        self, dmax: float, prior: Prior, modes: Array, d: Array, alpha: float | None = None
+    ) -> Solution:
+        """Return the posterior for `modes` that the data see independently, with curvatures `d`."""
+        z = self.projection[: len(modes)] @ modes
+        alphas = (
+            (d[-1] or 1.0) * _ALPHAS
+            if alpha is None
+            else np.array([max(alpha, d[-1] * _ALPHAS[0])])
+        )
         misfit = np.maximum(self.total - (1 / (d + alphas[:, None])) @ z**2, 1e-13 * self.total)
         freedom = len(self.data) - 1
         variance = np.maximum(misfit / freedom, self.least_factor**2)
@@ -122,12 +136,10 @@ class Design:
         """Return the prior's independent components, shaped (halos + r below dmax, mode)."""
         x = self.r[: np.searchsorted(self.r, dmax)] / dmax
         count = min(int(dmax / self.channel) + _SPARE_MODES, len(x) - 1)
-        waves = np.empty((count, len(x)), complex)
-        waves[:] = np.exp(1j * np.pi * x)
         envelope = x**prior.rise * (1 - x) ** prior.taper
         envelope *= self.height / (4 * np.pi * dmax * envelope.mean())
         decay = np.arange(1.0, count + 1) ** -2
-        particle: Array = np.cumprod(waves, axis=0, out=waves).imag.T * decay * envelope[:, None]
+        particle: Array = stepped_sines(np.pi * x, np.pi * x, count).T * decay * envelope[:, None]
         if not self.halos.size:
             return particle
         halos = prior.halo * self.height * _halo_modes(self.halos / dmax, hole=prior.hole)
@@ -184,6 +196,11 @@ class Solution:
         between = self.weights @ (gains - self.gain) ** 2 * self.z**2
         return np.asarray(self.modes * np.sqrt(within + between))
 
+    def with_least_factor(self, least_factor: float) -> Solution:
+        """Return the solution for another limit on the error factor, averaged over alpha."""
+        design = replace(self.design, least_factor=least_factor)
+        return design.weigh(self.dmax, self.prior, self.modes, self.d)
+
     def residuals(self) -> Array:
         """Return the data minus the fit, in units of sigma."""
         return self.design.data - self.design.basis[:, : len(self.modes)] @ self.mean()
@@ -198,15 +215,14 @@ def _halo_modes(ratio: Array, *, hole: bool) -> Array:
     """Return the independent patterns of halos whose radii are `ratio` times dmax.
 
     Each halo beyond the particle varies alone. Inside it, where they could mimic p(r), they vary
-    only together, as the soft-edged hole that a particle's neighbours keep out of.
+    only together, as a soft-edged ball: the hole that neighbours keep out of, which is large for
+    repulsion, or the short distances of an aggregate.
     """
     sizes = np.clip((ratio - 0.7) / 0.4, 0, 1) * np.sqrt(ratio)
-    halos: Array = np.diag(sizes)[:, sizes > 0]
-    if not hole:
-        return halos
+    halos = np.diag(sizes)[:, sizes > 0]
     edge = np.minimum((ratio[:, None] - _HOLE_RADII) / 0.19, 50)
     holes = ratio[:, None] ** 3 / (1 + np.exp(edge))
-    return np.column_stack([halos, _HOLE_SIZE * holes / holes.sum(0)])
+    return np.column_stack([halos, (10 if hole else 1) * holes / holes.sum(0)])
 
 
 def best_of(solutions: list[Solution]) -> Solution:
@@ -220,10 +236,11 @@ def band_limit(curve: Curve) -> float:
     return min(1.5 * top, math.hypot(top, curve.slit_length or 0.0))
 
 
-def halo_radii(curve: Curve, smallest: float) -> Array:
+def halo_radii(curve: Curve, smallest: float, *, hole: bool) -> Array:
     """Return overlapping halos for any dmax from `smallest` on, as far as the curve can see."""
     largest = max(2 * np.pi / curve.q.min(), 3 * smallest)
-    return np.exp(np.arange(math.log(0.35 * smallest), math.log(largest), 1.4 * _HALO_WIDTH))
+    step = _HALO_SPACING * (_REPULSION_WIDTH if hole else _AGGREGATE_WIDTH)
+    return np.asarray(np.exp(np.arange(math.log(0.35 * smallest), math.log(largest), step)))
 
 
 def smeared_basis(curve: Curve, r: Array, halos: Array) -> Array:
@@ -240,8 +257,8 @@ def smeared_basis(curve: Curve, r: Array, halos: Array) -> Array:
 def _basis(q: Array, r: Array, halos: Array) -> Array:
     basis = real_space_basis(q, r)
     if halos.size:
-        x = np.outer(halos, q)
-        shells = np.sin(x) / x * np.exp(-0.5 * np.minimum(_HALO_WIDTH * x, 10) ** 2)
+        x, width = np.outer(halos, q), math.log(halos[1] / halos[0]) / _HALO_SPACING
+        shells = np.sin(x) / x * np.exp(-0.5 * np.minimum(width * x, 10) ** 2)
         basis = np.concatenate([shells, basis.T]).T
     return basis
 
@@ -258,6 +275,7 @@ def largest_dmax(curve: Curve) -> float:
 
 def search(curve: Curve, least_factor: float) -> list[Solution]:
     """Return solutions for dmax rising in coarse steps, until the evidence has clearly turned."""
+    curve = _without_needles(curve)
     limit, channel = largest_dmax(curve), np.pi / band_limit(curve)
     dmax = min(1.5 * channel, limit)
     solutions: list[Solution] = []
@@ -271,13 +289,29 @@ def search(curve: Curve, least_factor: float) -> list[Solution]:
         best = best_of(solutions)
         beyond = len(solutions) - 1 - solutions.index(best)
         turned = beyond >= 2 and solutions[-1].cost > best.cost + 4
-        # Far too small a dmax can be a local optimum, but leaves smooth residuals.
-        if dmax >= limit or (turned and (beyond >= 6 or not is_smooth(best.residuals()))):
+        if turned:
+            # Far too small a dmax can be a local optimum, but leaves smooth residuals.
+            doubtful = beyond < 6 and (best.dmax < 8 * channel or best.weights @ best.variance > 4)
+            turned = not is_smooth(best.residuals(), above=0.2 if doubtful else 0.6)
+        if turned or dmax >= limit:
             return solutions
         dmax = min(dmax * STEP, limit)
 
 
-def is_smooth(residuals: Array) -> bool:
-    """Return whether residuals, in the order of their curve, look like a misfit."""
-    limit = max(0.2, 2 / math.sqrt(len(residuals)))
+def _without_needles(curve: Curve) -> Curve:
+    """Raise errors that are far below their neighbours'.
+
+    Simulated curves with relative errors have them at the zeros of a form factor, where they ask
+    for more digits than the basis has.
+    """
+    order = np.argsort(curve.q, kind="stable")
+    logs = np.pad(np.log(curve.errors()[order]), 7, mode="edge")
+    floor = np.empty(len(curve))
+    floor[order] = 0.05 * np.exp(np.convolve(logs, np.full(15, 1 / 15), "valid"))
+    return replace(curve, sigma=np.maximum(curve.errors(), floor))
+
+
+def is_smooth(residuals: Array, *, above: float = 0.2) -> bool:
+    """Return whether neighbouring rows' residuals are correlated by more than `above`."""
+    limit = max(above, 2 / math.sqrt(len(residuals)))
     return bool(residuals[1:] @ residuals[:-1] > limit * (residuals @ residuals))

@@ -9,7 +9,7 @@ import numpy as np
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.residuals import normal_tail
 
-_MOST_STEPS = 30
+_MOST_STEPS = 60
 
 
 def keep_positive(
@@ -33,14 +33,18 @@ def keep_positive(
         z = float(scores[worst])
         if z > 1:
             break
-        probability = normal_tail(-z)
-        log_probability += math.log(probability) if probability else -math.inf
+        log_density = -z * z / 2 - math.log(2 * math.pi) / 2
+        if z > -20:
+            shift = math.exp(log_density) / normal_tail(-z)
+            variance = 1 - shift * (shift + z)
+        else:  # the tail is as good as exponential
+            shift, variance = -z - 1 / z, 1 / z**2
+        log_probability += log_density - math.log(shift)
         if log_probability < least_log:
             return -math.inf, mean, spread
-        shift = math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / probability
         direction = spread[rows][worst] / sd[worst]
         along = spread @ direction
         mean = mean + shift * along
-        shrink = 1 - math.sqrt(1 - shift * (shift + z))
+        shrink = 1 - math.sqrt(variance)
         spread = spread - along[:, None] * (shrink * direction)
     return log_probability, mean, spread
