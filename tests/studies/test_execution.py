@@ -69,8 +69,8 @@ def test_workers_are_started_only_for_a_long_study(conditions, monkeypatch):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_numbers(conditions):
     distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    options["scheduler_kwargs"] = {"dashboard": False}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    options["scheduler_kwargs"] = {"dashboard": False}  # its health check still needs a port
     with (
         distributed.LocalCluster(n_workers=2, silence_logs=50, **options) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
