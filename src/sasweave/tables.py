@@ -47,6 +47,16 @@ class Interval:
 Cell = str | int | float | Measured | Interval | None
 
 
+def measured(value: float | None, sd: float | None) -> Measured | None:
+    """Return a value with its error, or None if either is not available."""
+    return None if value is None or sd is None else Measured(value, sd)
+
+
+def significant(value: float | None, digits: int = 3) -> float | None:
+    """Return `value` to so many significant digits, or None if it is not available."""
+    return None if value is None or math.isnan(value) else float(f"{value:.{digits}g}")
+
+
 def rounded(values: tuple[float, ...], error: float) -> tuple[str, ...]:
     """Return `values` written to the second significant digit of `error`."""
     if not (0 < error < math.inf and all(map(math.isfinite, values))):
@@ -82,7 +92,8 @@ def unit_text(unit: str) -> str:
         return f" {found[2].replace('A', 'Å')}{exponent.translate(SUPERSCRIPTS)}"
 
     unit = re.sub(r"^1e(-?\d+)", lambda found: f"10{found[1].translate(SUPERSCRIPTS)}", unit)
-    return " ".join(re.sub(r"(^1/|/)?\b(A|nm|cm)\b(?:\^(-?\d))?", power, unit).split())
+    unit = re.sub(r"(^1/|/)?\b(A|nm|cm)\b(?:\^(-?\d))?", power, unit)
+    return " ".join(unit.split()).replace("( ", "(")
 
 
 def one_line(text: str) -> str:
@@ -130,12 +141,25 @@ def _latex(cell: Cell) -> str:
 
 @dataclass(frozen=True)
 class Table:
-    """A titled table. `name` is a plain identifier that serves as its file name."""
+    """A titled table. `name` is a plain identifier that serves as its file name.
+
+    The text in a column named ``unit`` is typeset by `unit_text`.
+    """
 
     name: str
     title: str
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
+
+    def __post_init__(self) -> None:
+        rows = tuple(
+            tuple(
+                unit_text(cell) if column == "unit" and isinstance(cell, str) else cell
+                for column, cell in zip(self.columns, row, strict=True)
+            )
+            for row in self.rows
+        )
+        object.__setattr__(self, "rows", rows)
 
     def __str__(self) -> str:
         lines = self._lines()

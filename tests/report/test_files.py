@@ -3,6 +3,7 @@
 import csv
 import json
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -113,3 +114,27 @@ def test_a_study_writes_every_estimate(samples, tmp_path):
     assert radii.mean() == pytest.approx(
         samples.study().conditions["=1+1"].parameters["radius"].mean
     )
+
+
+def test_difference_runs_give_delta_p_and_no_masses(tmp_path):
+    small, large = sw.studies.Particle(22), sw.studies.Particle(30)
+    runs, fractions = {}, []
+    for name, count in (("=a", 12), ("b", 8)):
+        x = np.geomspace(0.1, 100, count)
+        simulated = sw.studies.simulate_titration(small, large, x, midpoint=5, seed=count).series
+        runs[name] = replace(
+            simulated, intensity=simulated.intensity - small.profile(simulated.q)[:, None]
+        )
+        fractions += list(x / (x + 5))
+    change = sw.Component(sw.Smooth(zero_at=()), sw.RealSpace(dmax=110))
+    report.write_results(sw.deconvolve(runs, {"change": change}), tmp_path)
+
+    _, *frames = rows(tmp_path / "concentrations.csv")
+    assert [row[0] for row in frames] == ["'=a"] * 12 + ["b"] * 8
+    r, *delta_p = np.array(rows(tmp_path / "pr_by_frame.csv")[1:], float).T
+    # Both particles have I(0) = 1, so the second moment of ΔP is the change in Rg squared.
+    moments = 2 * np.pi * np.trapezoid(r**2 * np.array(delta_p), r)
+    np.testing.assert_allclose(moments, np.array(fractions) * (30**2 - 22**2), atol=15)
+    figures = {path.stem for path in tmp_path.glob("figures/*")}
+    assert ("pr-change" in figures, "kratky" in figures) == (True, False)
+    assert "Mass" not in (tmp_path / "tables/reporting.md").read_text("utf-8")

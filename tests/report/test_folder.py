@@ -163,3 +163,10 @@ def test_any_names_become_safe_and_distinct(tmp_path):
     assert len({stem.casefold() for stem in stems}) == len(names)
     replace_files(tmp_path, {f"{stem}.dat": "x" for stem in stems})
     assert len(list(tmp_path.glob("[!.-]*.dat"))) == len(names)
+
+
+@pytest.mark.parametrize("name", ["../a.txt", "/a.txt", ".hidden.txt", "run.py"])
+def test_extra_files_are_visible_data_inside_the_folder(samples, tmp_path, name):
+    with pytest.raises(sw.InputError, match="cannot be an extra file"):
+        report.write_results(samples.compare(), tmp_path / "out", extra_files={name: "text"})
+    assert snapshot(tmp_path) == {}

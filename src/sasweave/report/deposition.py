@@ -13,7 +13,7 @@ from sasweave.data import Curve
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.residuals import runs
 from sasweave.report.columns import column_text
-from sasweave.tables import Cell, Interval, Measured, Table
+from sasweave.tables import Cell, Interval, Measured, Table, measured, significant
 
 if TYPE_CHECKING:
     from sasweave.curve_analysis import Guinier, IftResult, Masses
@@ -71,7 +71,7 @@ def fit_rows(kind: str, curve: Curve, fitted: Array, reduced_chi2: float) -> dic
     return {
         f"{kind}: reduced χ²": round(reduced_chi2, 3),
         f"{kind}: longest run of one sign": signs.longest,
-        f"{kind}: P of that run (CorMap)": float(f"{signs.longest_probability:.2g}"),
+        f"{kind}: P of that run (CorMap)": significant(signs.longest_probability, 2),
     }
 
 
@@ -84,24 +84,20 @@ def guinier_rows(fit: Guinier, masses: Masses) -> dict[str, Cell]:
         "Mass from correlation (kDa, if a protein)": masses.mass_from_correlation,
     }
     return {
-        "Guinier: Rg (Å)": _measured(fit.rg, fit.rg_sd),
-        "Guinier: I(0)": _measured(fit.i0, fit.i0_sd),
+        "Guinier: Rg (Å)": measured(fit.rg, fit.rg_sd),
+        "Guinier: I(0)": measured(fit.i0, fit.i0_sd),
         "Guinier: q Rg range": reach,
         "Guinier: points": fit.points,
-        **{name: e.value and float(f"{e.value:.3g}") for name, e in estimates.items()},
+        **{name: significant(e.value) for name, e in estimates.items()},
     }
 
 
 def transform_rows(result: IftResult) -> dict[str, Cell]:
     """Return the sizes that p(r) gives."""
     return {
-        "p(r): Rg (Å)": _measured(result.rg, result.rg_sd),
+        "p(r): Rg (Å)": measured(result.rg, result.rg_sd),
         "p(r): I(0)": Measured(result.i0, result.i0_sd),
-        "p(r): dmax (Å)": float(f"{result.dmax:.3g}"),
+        "p(r): dmax (Å)": significant(result.dmax),
         "p(r): dmax, 95 % interval (Å)": Interval(*result.dmax_interval95),
         "Shannon channels": round(result.shannon_channels, 1),
     }
-
-
-def _measured(value: float | None, sd: float | None) -> Measured | None:
-    return None if value is None or sd is None else Measured(value, sd)

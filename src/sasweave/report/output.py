@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,12 +11,15 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
+from sasweave.errors import InputError
 from sasweave.report.drawing.chart import Chart, check_formats
 from sasweave.report.folder import JOB, Content, check_output, replace_files
 from sasweave.report.page import REPORT, page_text
 from sasweave.report.storage import STORED, Record, read_record, sources, stored_file, write_record
 from sasweave.report.tasks import contents_of
 from sasweave.results import Result
+
+_EXTRA = re.compile(r"(\w[^/\\]*/)*\w[^/\\]*\.(dat|csv|txt|toml)")
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def write_results(
     job_text
         Written as ``job.toml``, shown in the report and stored.
     extra_files
-        Further files: their text by their name in the folder.
+        Further .dat, .csv, .txt or .toml files: their text by their name in the folder.
     formats
         ``"pdf"`` or ``"png"`` to have the figures in these as well as in SVG.
     parts
@@ -87,6 +91,9 @@ def report_figures(result: Result) -> dict[str, Chart]:
 def _write(record: Record, folder: Path, stored: Content, formats: Iterable[str]) -> Output:
     formats = check_formats([formats] if isinstance(formats, str) else formats)
     check_output(folder)
+    for name in record.extra_files:  # a stored result from elsewhere must not bring a program
+        if not _EXTRA.fullmatch(name):
+            raise InputError(f"'{name}' cannot be an extra file. Use .dat, .csv, .txt or .toml")
     result, contents = record.result, contents_of(record.result)
     files: dict[str, Content] = {
         "result.json": json.dumps(result.to_dict(), indent=2) + "\n",

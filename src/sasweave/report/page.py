@@ -35,7 +35,7 @@ def page_text(
     software = (f"Computed with sasweave {record.version}.", "Lengths are in Å and q is in Å⁻¹.")
     sections = {
         "Findings": "".join(map(_finding, result.findings))
-        or '<p class="clear">None of the checks found a reason for doubt.</p>',
+        or f'<p class="clear">{escape(contents.without_findings)}</p>',
         "Results": _side_by_side(tables[:_LEADING_TABLES]),
         "Figures": _side_by_side(figures),
         "Details": _side_by_side(tables[_LEADING_TABLES:]),

@@ -141,8 +141,9 @@ class _Encoder:
         if isinstance(value, Mapping):
             return {"items": self._by_name(value, place)}
         if is_dataclass(value):
-            given = {name: getattr(value, name) for name in _annotations(type(value))}
-            return {"class": type(value).__name__, "fields": self._by_name(given, place)}
+            kind: Any = type(value)
+            given = {name: getattr(value, name) for name in _annotations(kind)}
+            return {"class": kind.__name__, "fields": self._by_name(given, place)}
         raise TypeError(f"{place} is a {type(value).__name__}, but a result holds plain data only")
 
     def _by_name(self, items: Mapping[str, object], place: str) -> dict[str, object]:

@@ -158,7 +158,7 @@ def _mark(mark: Mark, ax: Axes, order: float) -> Any:
         case Points():
             if mark.error is not None:
                 low, high = mark.bars(log=ax.get_yscale() == "log")
-                ax.vlines(mark.x, low, high, lw=_POINT, alpha=marks.ERROR_OPACITY, **style)
+                ax.vlines(mark.x, low, high, lw=_POINT, alpha=mark.bar_opacity, **style)
             style |= {"mfc": "white", "mew": _POINT} if mark.hollow else {"mew": 0}
             return ax.plot(mark.x, mark.y, "o", ms=mark.size * _POINT, **style)[0]
         case Band():

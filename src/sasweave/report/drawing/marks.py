@@ -10,7 +10,6 @@ from sasweave.numerics.arrays import Array
 from sasweave.report.drawing.palette import GREY, INK, PALE, SEQUENTIAL
 
 BAND_OPACITY = 0.25
-ERROR_OPACITY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +38,11 @@ class Points:
     error: Array | None = None
     size: float = 3.5
     hollow: bool = False
+
+    @property
+    def bar_opacity(self) -> float:
+        """Many error bars are drawn faintly, or they would hide the points."""
+        return 0.3 if len(self.x) > 40 else 0.8
 
     def bars(self, *, log: bool) -> tuple[Array, Array]:
         """Return the error bars' ends. On a log axis, one that reaches 0 has no lower half."""

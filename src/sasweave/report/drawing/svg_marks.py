@@ -85,7 +85,7 @@ def _points(mark: Points, x: Scale, y: Scale) -> str:
         low, high = np.clip(y.place(mark.bars(log=y.axis.log))[:, shown], -1, y.length + 1)
         long = high - low > mark.size
         path = _path("M%.1f %.1fV%.1f", xs[long], low[long], high[long])
-        bars = stroke(path, mark.colour, 1, more=f' stroke-opacity="{marks.ERROR_OPACITY}"')
+        bars = stroke(path, mark.colour, 1, more=f' stroke-opacity="{mark.bar_opacity}"')
     dots, round_ends = _path("M%.1f %.1fh.01", xs, ys), ' stroke-linecap="round"'
     rings = [(mark.colour, mark.size + 1), ("#fff", mark.size - 1)]
     layers = rings if mark.hollow else [(mark.colour, mark.size)]

@@ -15,7 +15,7 @@ from sasweave.report.figures.components import palette
 from sasweave.report.figures.curves import chosen, is_signed
 from sasweave.report.figures.maps import about_zero, cells, frame_cells, pooled
 from sasweave.report.figures.single_curve import R_AXIS
-from sasweave.tables import cell_text
+from sasweave.tables import cell_text, significant
 
 _FRAMES_AS_LINES = 6
 
@@ -42,7 +42,7 @@ def component_distances(result: Deconvolution, *, components: Iterable[str] | No
     }
     marks: list[Mark] = [Rule(0)]
     for name, (r, p, band) in chosen(known, components, "component with a p(r)").items():
-        colour, i0 = palette(result)[name], abs(4 * np.pi * np.trapezoid(p, r)) or 1
+        colour, i0 = palette(result)[name], 4 * np.pi * abs(float(np.trapezoid(p, r))) or 1
         marks += [
             Band(r, band[0] / i0, band[1] / i0, colour),
             Line(r, p / i0, colour, name, width=2),
@@ -68,12 +68,12 @@ def distance_map(result: Deconvolution, *, reference: float | None = None) -> Ch
             f"Change in {symbol}(r) from {data.x_label} = {cell_text(reference)}",
         )
     across, down = cells(R_AXIS.label, r), frame_cells(data)
-    picked = down.order[
+    picked = np.argsort(data.x)[
         np.unique(np.linspace(0, len(data) - 1, _FRAMES_AS_LINES).round().astype(int))
     ]
     marks: list[Mark] = [Rule(0)]
     for frame, colour in zip(picked, ordered_colours(len(picked)), strict=True):
-        marks.append(Line(r, total[:, frame], colour, cell_text(data.x[frame])))
+        marks.append(Line(r, total[:, frame], colour, cell_text(significant(data.x[frame], 4))))
     means = pooled(total.T.__getitem__, down, across)[0]
     quantity = f"{symbol}(r) (data units × Å⁻¹)"
     image = Image(across.edges, down.edges, means, about_zero(means), quantity, DIVERGING)

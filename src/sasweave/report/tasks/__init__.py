@@ -9,7 +9,7 @@ from importlib import import_module
 from sasweave.report.drawing.chart import Chart
 from sasweave.report.folder import Content
 from sasweave.results import Result
-from sasweave.tables import Table, unit_text
+from sasweave.tables import Table
 
 # Each name is a function of the result, imported only for its own task.
 _TASKS = {
@@ -33,6 +33,7 @@ class Contents:
     tables: tuple[Table, ...] = ()
     figures: Mapping[str, Chart] = field(default_factory=dict)
     files: Mapping[str, Content] = field(default_factory=dict)
+    without_findings: str = "No check raised a finding."
 
 
 def contents_of(result: Result) -> Contents:
@@ -42,19 +43,7 @@ def contents_of(result: Result) -> Contents:
         module, function = _TASKS[result.task].split(".")
         contents = getattr(import_module(f"{__name__}.{module}"), function)(result)
     own = result.tables()
-    return replace(contents, tables=tuple(map(_typeset, (*own[:2], *contents.tables, *own[2:]))))
-
-
-def _typeset(table: Table) -> Table:
-    """Return `table` with the units in its column of units as a journal prints them."""
-    rows = (
-        tuple(
-            unit_text(cell) if column == "unit" and isinstance(cell, str) else cell
-            for column, cell in zip(table.columns, row, strict=True)
-        )
-        for row in table.rows
-    )
-    return replace(table, rows=tuple(rows))
+    return replace(contents, tables=(*own[:2], *contents.tables, *own[2:]))
 
 
 def counted(number: int, noun: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from sasweave.curve_analysis.invariants import kratky
@@ -29,7 +30,7 @@ from sasweave.report.figures.single_curve import guinier_chart, kratky_chart
 from sasweave.report.folder import Content, file_names
 from sasweave.report.tasks import Contents, counted
 from sasweave.report.tasks.single_curve import transform_files
-from sasweave.tables import Cell, Interval
+from sasweave.tables import Cell, Interval, significant, spreadsheet_text
 
 _FEWEST_FOR_EFA, _ENOUGH_FOR_EFA = 40, 200
 _MOST_FRAMES_AS_COLUMNS = 1000
@@ -54,8 +55,8 @@ def _reported(part: Separated, *, particle: bool) -> dict[str, Cell]:
     if particle and part.guinier and part.masses:
         rows |= guinier_rows(part.guinier, part.masses)
     if part.r is not None:
-        rows["p(r): Rg (Å)"] = part.rg and float(f"{part.rg:.4g}")
-        rows["p(r): dmax (Å)"] = round(float(part.r[-1]), 1)
+        rows["p(r): Rg (Å)"] = significant(part.rg, 4)
+        rows["p(r): dmax (Å)"] = significant(part.dmax)
 
     elif part.ift:
         rows |= transform_rows(part.ift)
@@ -126,6 +127,9 @@ def _files(result: Deconvolution) -> dict[str, Content]:
     frames: list[tuple[str, ArrayLike]] = [("frame", series.frames)]
     if series.x_label != "frame":
         frames.append((series.x_label, series.x))
+    if len(result.runs) > 1:
+        sizes = [end - first for first, end in result.runs.values()]
+        frames.insert(0, ("series", np.repeat([*map(spreadsheet_text, result.runs)], sizes)))
     fitted, detailed = [], []
     files: dict[str, Content] = {}
     for name, stem in file_names(result.components).items():
@@ -153,7 +157,7 @@ def _files(result: Deconvolution) -> dict[str, Content]:
             residuals = (part.profile.intensity - part.fitted_profile) / part.profile.errors()
             freedom = max(len(residuals) - part.good_parameters["profile"], 1)
             files |= sasbdb_files(
-                stem, part.profile, part.fitted_profile, residuals @ residuals / freedom
+                stem, part.profile, part.fitted_profile, float(residuals @ residuals) / freedom
             )
     if _maps_distances(result) and len(series) <= _MOST_FRAMES_AS_COLUMNS:
         r, total = result.pair_distribution()

@@ -28,7 +28,8 @@ def many_files_contents(result: Result) -> Contents:
         width, caption = WIDE if len(panels) > 1 else NARROW, "Bars are one standard deviation."
         charts["by-file"] = Chart("From file to file", caption, gridded(panels, 3), width)
     summary = f"{counted(len(rows), 'file')}, each analysed on its own."
-    return Contents(table.title, summary, figures=charts)
+    note = "Each file's own findings are named in the table, and explained in its report."
+    return Contents(table.title, summary, figures=charts, without_findings=note)
 
 
 def _value_and_sd(cell: Cell) -> tuple[float, float]:
