@@ -98,7 +98,7 @@ def _link(name: str, text: str) -> str:
 
 
 def _formats(stem: str, files: Iterable[str]) -> str:
-    names = (name for name in files if name.startswith(f"{stem}."))
+    names = (name for name in files if name.rpartition(".")[0] == stem)
     links = (_link(name, name.rpartition(".")[2].upper()) for name in names)
     return f'<p class="formats">{"".join(links)}</p>'
 
