@@ -19,11 +19,8 @@ def freesas_dmax(curve):
     from freesas.bift import auto_bift
 
     with contextlib.suppress(Exception), np.errstate(all="ignore"):
-        return (
-            auto_bift(np.column_stack([curve.q, curve.intensity, curve.sigma]))
-            .calc_stats()
-            .Dmax_avg
-        )
+        key, _, _ = auto_bift(np.column_stack([curve.q, curve.intensity, curve.sigma])).get_best()
+        return key.Dmax
     return np.nan
 
 
@@ -61,13 +58,14 @@ def sizes(draws, peer_draws, rng):
             versus = "no peer"
             if both.any():
                 versus = f"{x['dmax'][both].mean():.1f} against {x['peer'][both].mean():.1f}"
+                versus += f" (median {np.median(x['peer'][both]):.1f})"
             print(
                 f"{level} signal, {'mixed ' if mixed else 'single'} contrast: "
                 f"Rg error median {np.median(x['rg']):.2f}, worst {x['rg'].max():.2f}; "
                 f"coverage Rg {x['rg_cover'].mean():.0f}, dmax {x['dmax_cover'].mean():.0f}, "
                 f"I(0) {x['i0_cover'].mean():.0f}; median width Rg {np.median(x['rg_width']):.1f}, "
                 f"dmax {np.median(x['dmax_width']):.0f}; dmax error {x['dmax'].mean():.1f}; "
-                f"{versus} ({both.sum()} curves)"
+                f"{versus} on {both.sum()} curves"
             )
 
 

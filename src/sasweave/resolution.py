@@ -212,9 +212,10 @@ def _slit(q: Array, length: float, size: float) -> Smearing:
 
 def _ramp(x: Array) -> Array:
     """Return a smooth step from 0 at x <= 0 to 1 at x >= 1."""
-    x = np.clip(x, 0, 1)
-    cube = x * x * x
-    return np.asarray(cube * cube * np.polyval([-252, 1386, -3080, 3465, -1980, 462], x))
+    step = np.clip(x, 0, 1)
+    rising = (x > 0) & (x < 1)
+    step[rising] = np.polyval([-252, 1386, -3080, 3465, -1980, 462, *[0] * 6], x[rising])
+    return step
 
 
 def _padded(q: float) -> float:

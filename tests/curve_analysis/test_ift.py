@@ -8,7 +8,7 @@ from sasweave.bases import distance_weights, real_space_basis
 from sasweave.curve_analysis import ift
 from sasweave.data import Curve
 from sasweave.errors import InputError
-from sasweave.io import read
+from sasweave.io import read, read_series
 from sasweave.resolution import smearing
 
 
@@ -54,6 +54,16 @@ def test_sizes_and_intervals_on_simulated_shapes(shapes, rng, noise, points):
         assert max(abs(r.rg / s.rg - 1) for s, r in pairs) < 0.01
         assert np.median([np.ptp(r.rg_interval95) / s.rg for s, r in pairs]) < 0.03
         assert np.median([np.ptp(r.dmax_interval95) / s.dmax for s, r in pairs]) < 0.25
+
+
+def test_errors_in_proportion_to_a_curve_with_zeros(shapes, rng):
+    q = np.linspace(0.005, 0.5, 400)
+    for family in ["sphere", "hollow", "thin shell", "negative layer"] * 3:
+        shape = shapes.draw(family, rng)
+        exact = shape.intensity(q)
+        result = ift(Curve(q, rng.normal(exact, 0.02 * exact), 0.02 * exact))
+        assert result.dmax == pytest.approx(shape.dmax, rel=0.08)
+        assert result.error_factor == pytest.approx(1, abs=0.12)
 
 
 def test_mixed_contrast_keeps_its_negative_part_unless_forbidden(shapes, rng):
@@ -257,6 +267,16 @@ def test_measured_proteins(shared):
     for albumin in map(result, ["SASDA32.dat", "bsa_hc_030.dat"]):
         assert 27 <= albumin.rg <= 31
         assert 80 <= albumin.dmax <= 110
+
+
+def test_weak_measured_frames_get_no_negative_tail(shared):
+    series = read_series(shared / "data" / "aldolase_ovalbumin_sec" / "frames")
+    net = series.intensity - series.intensity[:, :40].mean(1, keepdims=True)
+    for frame in range(120, 180, 4):
+        rows = np.isfinite(net[:, frame])
+        result = ift(Curve(series.q[rows], net[rows, frame], series.sigma[rows, frame]))
+        assert result.p.min() > -0.03 * result.p.max()
+        assert 22 < result.rg < 38  # from the tail of aldolase (36 A) through ovalbumin (24 A)
 
 
 def test_measured_slit_smeared_latex(shared):

@@ -48,8 +48,8 @@ def separate(whole: Solution, fit: Guinier) -> Solution | None:
     reach, depth, rebound = whole.dmax / body, -p[trough], p[trough:].max()
     is_low = not np.any(p[tail] > max(0.3, 0.5 * depth))
 
-    # Repulsion digs a broad hole behind the particle. Mixed contrasts end on a positive lobe instead.
-    is_hole = is_low and reach > min(1.6 + 3 * depth, 2.7) and max(0.01, 2 * rebound) < depth < 1.2
+    # Repulsion digs a broad hole behind the particle. Mixed contrasts end on a positive lobe.
+    is_hole = is_low and reach > 1.7 and max(0.01, 2 * rebound) < depth < 1.2
     hole = tail & (p < 0)
     if is_hole and -p[hole].sum() * r[1] > 0.3 * body * depth and _score(whole, hole) < -3:
         is_clear = reach > 3.2 or (rebound < 0.1 * depth and squared_gyration_radius(r, p) > 0)
