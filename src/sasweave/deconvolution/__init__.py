@@ -3,6 +3,7 @@
 from sasweave.deconvolution.api import deconvolve
 from sasweave.deconvolution.components import (
     Component,
+    Envelope,
     Known,
     MassBalance,
     RealSpace,
@@ -17,6 +18,7 @@ from sasweave.deconvolution.result import Deconvolution, Separated
 __all__ = [
     "Component",
     "Deconvolution",
+    "Envelope",
     "Known",
     "MassBalance",
     "RealSpace",

@@ -95,6 +95,14 @@ def hats(x: Array, low: float, high: float, nodes: int) -> Array:
     return matrix
 
 
+def peak_shape(z: Array, front: Array | float, tail: Array | float) -> Array:
+    """Return an exponential-Gaussian hybrid (Lan & Jorgenson, 2001) at `z` widths from its top.
+
+    A positive `front` or `tail` makes that side exponential; a negative one ends it early.
+    """
+    return np.exp(-(z**2) / np.maximum(2 + np.where(z > 0, z * tail, -z * front), 1e-3))
+
+
 def profile_basis(profile: Profile, q: Array, weight: Array) -> Basis:
     """Return the basis of a profile. A real-space profile must have a numeric dmax."""
     rows = slice(0, len(q))
@@ -228,6 +236,12 @@ def _smooth(basis: Concentration | None, series: Series) -> tuple[Array, ...]:
     rise, fall = (end in basis.zeros() for end in ("start", "end"))
     shape = along**rise * (1 - along) ** fall * (4 if rise and fall else 1)
     matrix = hats(position(series, series.x), low, high, basis.nodes) @ nodes
+    if basis.peaks:
+        x, envelope = position(series, series.x), np.zeros(len(series))
+        for peak in basis.peaks:
+            z = (x - position(series, peak.centre)) / peak.width
+            envelope += peak.height * peak_shape(z, peak.front, peak.tail)
+        matrix *= envelope[:, None]
     if not matrix.any():
         raise InputError("it is zero in every frame; widen its range or free an end with zero_at")
     return matrix, nodes, curvature(basis.nodes) @ nodes, shape @ nodes / (nodes**2).sum(0), unit

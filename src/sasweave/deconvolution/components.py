@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, astuple, dataclass, field
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -79,6 +79,33 @@ class Simple(Ranged):
 
 
 @dataclass(frozen=True)
+class Envelope:
+    """The rough shape of an elution peak.
+
+    Attributes
+    ----------
+    centre, width
+        The x of its top, and the standard deviation there (in decades, with ``log_x``).
+    front, tail
+        0 for a Gaussian side. Otherwise the length, in widths, over which that side decays far
+        from the top; a negative one makes it fall faster than a Gaussian.
+    height
+        Relative to the other peaks of the same concentration.
+    """
+
+    centre: float
+    width: float
+    _: KW_ONLY
+    front: float = 0.0
+    tail: float = 0.0
+    height: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite(astuple(self)).all() and self.width > 0):
+            raise InputError("a peak needs finite values and a positive width")
+
+
+@dataclass(frozen=True)
 class Smooth(Ranged):
     """Straight lines between evenly spaced nodes, with a penalty on their curvature.
 
@@ -94,6 +121,10 @@ class Smooth(Ranged):
     value_at
         Fixed values at the ends, such as ``{"start": 2.5}``. They set the concentration's unit,
         and so the scale of the profile; two values also fix their ratio.
+    peaks
+        The lines multiply the sum of these shapes, so smoothing pulls the concentration towards
+        that sum. It tells apart species whose windows overlap almost wholly. By default no end
+        is then zero.
     """
 
     _: KW_ONLY
@@ -101,6 +132,7 @@ class Smooth(Ranged):
     zero_at: Sequence[str] | None = None
     flat_at: Sequence[str] = ()
     value_at: Mapping[str, float] = field(default_factory=dict)
+    peaks: Sequence[Envelope] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -110,13 +142,15 @@ class Smooth(Ranged):
             raise InputError("value_at takes finite values other than zero; for zero use zero_at")
         if both := set(self.zero_at or ()) & set(self.value_at):
             raise InputError(f"'{both.pop()}' is in both zero_at and value_at; keep one")
+        if self.peaks and (self.value_at or self.flat_at):
+            raise InputError("peaks cannot be combined with value_at or flat_at")
         if self.nodes < 5 and self.flat_at:
             raise InputError("flat_at needs at least 5 nodes")
 
     def zeros(self) -> Sequence[str]:
         """Return the ends at which a concentration is zero."""
         unset = [end for end in ENDS if end not in (*self.flat_at, *self.value_at)]
-        return unset if self.zero_at is None else self.zero_at
+        return self.zero_at if self.zero_at is not None else () if self.peaks else unset
 
 
 @dataclass(frozen=True)
@@ -218,7 +252,7 @@ class Component:
                 "a component has one kind of basis, smoothing and sign in all series; only its "
                 "range, nodes and boundaries may differ"
             )
-        for key in ("xmin", "xmax", "sparsity", "zero_at", "flat_at", "value_at"):
+        for key in ("xmin", "xmax", "sparsity", "zero_at", "flat_at", "value_at", "peaks"):
             if isinstance(self.profile, Ranged) and getattr(self.profile, key, None):
                 raise InputError("range, sparsity and boundaries apply to concentrations only")
         if self.law is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 from typing import Any
 
 from sasweave.data import Curve
@@ -25,7 +25,9 @@ def basis_table(basis: Any) -> dict[str, Any]:
     for field in fields(basis):
         value = getattr(basis, field.name)
         if field.name not in ("xmin", "xmax") and value not in (field.default, {}):
-            table[field.name] = plain(value)
+            table[field.name] = plain(
+                [asdict(p) for p in value] if field.name == "peaks" else value
+            )
     return table
 
 
@@ -33,7 +35,8 @@ def component_table(component: Component) -> dict[str, Any]:
     """Return a component of a single series as a job file gives it."""
     bases = {"concentration": component.kind, "profile": component.profile}
     role = {"role": component.role} if component.role else {}
-    return role | {side: basis_table(basis) for side, basis in bases.items()}
+    start = {} if component.start is None else {"start": plain(component.start)}
+    return role | {side: basis_table(basis) for side, basis in bases.items()} | start
 
 
 def assumptions_of(

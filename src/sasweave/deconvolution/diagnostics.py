@@ -16,6 +16,7 @@ from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array, Indices
 
 _CHANGE = 0.05  # a relative change of a profile or concentration that is worth telling
+_Q_BINS = 50
 RESTRAINTS = (
     "Add what you know: a range or zero_at where a species is absent, a known profile, a mass "
     "balance, or a second series."
@@ -66,23 +67,31 @@ def _shape_change(before: Array, after: Array) -> Array:
     return np.asarray(np.linalg.norm(after - before, axis=1) / np.linalg.norm(after, axis=1))
 
 
-def spurious(problem: Problem, modes: Modes, roles: Sequence[str]) -> Iterator[Finding]:
+def spurious(parts: Mapping[str, Separated], modes: Modes) -> Iterator[Finding]:
     """Name the components that only fit noise, and species that are another's square."""
-    names, kept = problem.names, list(range(len(problem.names)))
-    grams = modes.y @ modes.y.T, modes.c @ modes.c.T
-    signal = np.sqrt(grams[0].diagonal() * grams[1].diagonal())
-    units = [gram / np.sqrt(np.outer(gram.diagonal(), gram.diagonal())) for gram in grams]
-    squares = np.linalg.eigvals((units[0] * np.outer(signal, signal)) @ units[1]).real
-    # A component that fits only noise has about this singular value.
-    freedom = sum(np.sqrt([basis.capacity for basis in bases]) for bases in problem.bases).max()
-    for _ in range(np.sum(squares < (1.3 * freedom) ** 2 * modes.noise)):
-        distinct = _distinct(units[0][kept][:, kept]) * _distinct(units[1][kept][:, kept])
-        k = kept[np.argmin(distinct * signal[kept] ** 2)]
-        kept.remove(k)
-        if roles[k] == "species":
+    names, roles = list(parts), [part.role for part in parts.values()]
+    kept = [k for k, role in enumerate(roles) if role != "background"]
+    # Real profiles are smooth in q and noise is not, so coarse bins keep the signal alone.
+    size = -(-modes.y.shape[1] // _Q_BINS)
+    y = np.add.reduceat(modes.y, np.arange(0, modes.y.shape[1], size), axis=1) / np.sqrt(size)
+    grams = np.array([y @ y.T, modes.c @ modes.c.T])
+    norms = np.sqrt(grams.diagonal(axis1=1, axis2=2))
+    units, signal = grams / norms[:, None] / norms[..., None], norms.prod(axis=0)
+    for k in sorted(kept, key=lambda k: signal[k]):
+        # Only components that are present together can stand in for each other.
+        group = [m for m in kept if abs(units[1, k, m]) > 0.15]
+        left, right = units[:, group][:, :, group]
+        weakest = np.linalg.eigvals(
+            left * np.outer(signal[group], signal[group]) @ right
+        ).real.min()
+        good = parts[names[k]].good_parameters
+        noise = np.sqrt(min(good["profile"], _Q_BINS)) + np.sqrt(good["concentration"])
+        cost = _distinct(left) * _distinct(right) * signal[group] ** 2
+        if weakest < 1.2 * noise**2 * modes.noise and cost[group.index(k)] < 10 * cost.min():
+            kept.remove(k)
             message = (
                 f"'{names[k]}' adds nothing above the noise that the other components could not "
-                "describe, so it is no evidence of a species of its own."
+                "describe, so the data are no evidence for it."
             )
             yield Finding("spurious_component", message, "Remove it.")
     species = [k for k in kept if roles[k] == "species" and not is_difference(modes, roles)]

@@ -30,7 +30,7 @@ def converge_by_evidence(problem: Problem, start: State, roles: Sequence[str]) -
         state, steps = iterate(problem, state, 8).state, steps + 8
         state = replace(state, smoothing=_updated(problem, state))
     for _ in range(_ROUNDS):
-        state, moved = _placed(problem, state, roles)
+        state, moved = _placed(problem, problem.upright(state), roles)
         run = converge(problem, state, tolerance=1e-5, limit=40, warm_up=2)
         state, steps = (
             replace(run.state, smoothing=_updated(problem, run.state)),

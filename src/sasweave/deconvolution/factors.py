@@ -80,7 +80,7 @@ def factor_analysis(series: Series, *, count: int = 10) -> Factors:
     vectors = vectors[:, ::-1][:, :count].T
     right = vectors if columns <= rows else vectors @ data / singular[:count, None]
     right *= np.where(right.sum(axis=1) < 0, -1, 1)[:, None]
-    noise = _noise(singular, max(rows, columns))
+    noise = noise_level(singular, max(rows, columns))
     if min(rows, columns) < 8:  # The median may be a signal: ask neighbouring points as well.
         rough = np.median(np.abs(np.diff(data, 2, axis=0))) / (0.6745 * math.sqrt(6))
         noise = min(noise, 1.5 * float(rough) or noise)
@@ -102,7 +102,7 @@ def _normalised(singular: Array, rows: int, columns: ArrayLike) -> Array:
     return np.asarray((singular - np.sqrt(columns)) / math.sqrt(rows))
 
 
-def _noise(singular: Array, length: int) -> float:
+def noise_level(singular: Array, length: int) -> float:
     """Return the noise at which the Marchenko-Pastur law has the observed median."""
     ratio = len(singular) / length
     edges = np.linspace(1 - math.sqrt(ratio), 1 + math.sqrt(ratio), 401)

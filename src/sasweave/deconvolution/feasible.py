@@ -34,7 +34,12 @@ def binned(values: Array, count: int = _TESTS) -> Array:
 def is_difference(modes: Modes, roles: Sequence[str]) -> bool:
     """Return whether the species add up to intensities that are clearly negative somewhere."""
     species = [k for k, role in enumerate(roles) if role == "species"]
-    total = binned(modes.y[species].T) @ binned(modes.c[species].T).T
+    return clearly_negative(modes.y[species], modes.c[species])
+
+
+def clearly_negative(profiles: Array, concentrations: Array) -> bool:
+    """Return whether the sum of weighted components is, somewhere, well below zero."""
+    total = binned(profiles.T) @ binned(concentrations.T).T
     return bool(total.min() < -0.15 * np.abs(total).max())
 
 

@@ -19,6 +19,7 @@ from sasweave.numerics.block_system import Side, SingularError, Solver
 # Smoothing is there to suppress noise. That one mixture of species is a little smoother than
 # another is no evidence for it, so its penalties all but vanish when mixtures are compared.
 _TEMPERING = 1e-3
+_PEAK_TEMPERING = 0.03  # The shape of a peak is evidence, though less than its penalty says.
 _UNDECIDED = 0.2
 
 
@@ -77,8 +78,11 @@ def mixing_modes(problem: Problem, state: State, roles: Sequence[str]) -> Modes:
     left, right = problem.sides
     y, c = left.values(state.u), right.values(state.v)
     smoothing = state.smoothing * _TEMPERING
-    backgrounds = [k for k, role in enumerate(roles) if role == "background"]
-    smoothing[1, backgrounds] = state.smoothing[1, backgrounds]
+    for k, (role, part) in enumerate(zip(roles, problem.components.values(), strict=True)):
+        if role == "background" or getattr(part.kind, "peaks", ()):
+            smoothing[1, k] = state.smoothing[1, k] * (
+                1 if role == "background" else _PEAK_TEMPERING
+            )
     try:
         solvers = conditional_solvers(problem, state, smoothing)
     except SingularError:

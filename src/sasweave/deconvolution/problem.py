@@ -7,7 +7,7 @@ all concentrations. The data are projected on the bases once, so a step does not
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -214,6 +214,14 @@ class Problem:
         """Return the misfit plus the penalties."""
         parts = zip(self.sides, (state.u, state.v), state.smoothing, strict=True)
         return state.misfit + sum(float(x @ side.penalised(x, w)) for side, x, w in parts)
+
+    def upright(self, state: State) -> State:
+        """Return `state` with the signs changed wherever both sides are mostly negative."""
+        y, c = self.profiles.values(state.u), self.concentrations.values(state.v)
+        free = np.array([basis.unit is None for basis in self.bases[0]])
+        signs = np.where(free & ((y**3).sum(axis=1) < 0) & ((c**3).sum(axis=1) < 0), -1, 1)
+        u, v = state.u * signs[self.profiles.owner], state.v * signs[self.concentrations.owner]
+        return replace(state, u=u, v=v)
 
     def noise(self, state: State) -> float:
         """Return the variance of the weighted data, as the residuals show it."""

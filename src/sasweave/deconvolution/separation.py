@@ -28,7 +28,12 @@ def roles_of(problem: Problem, start: State) -> list[str]:
         role, kind = part.role, part.kind
         if role is None and isinstance(kind, Squared):
             role = "interaction"
-        loose = isinstance(kind, Smooth) and len(kind.zeros()) < 2 and not is_open(kind)
+        loose = (
+            isinstance(kind, Smooth)
+            and len(kind.zeros()) < 2
+            and not kind.peaks
+            and not is_open(kind)
+        )
         if role is None and loose and not isinstance(part.profile, RealSpace | Known):
             most = min(12, problem.bases[1][k].capacity / 3)
             role = "background" if determined(problem, start, 1, k) <= most else None

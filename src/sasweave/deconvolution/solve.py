@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -52,7 +51,7 @@ def solve(
         raise problem.explain(error) from None
     parts = separated(problem, run.state, roles, extraction, errors)
     findings = [
-        *diagnostics.spurious(problem, errors.modes, roles),
+        *diagnostics.spurious(parts, errors.modes),
         *diagnostics.ambiguity(problem, run.state, early, roles, errors),
         *diagnostics.unphysical(parts, errors.modes, frames.series.q.min()),
         *diagnostics.misfit(problem, run.state, extraction),
@@ -85,7 +84,9 @@ def _run(
         return converge_by_evidence(problem, start, roles), None
     early = iterate(problem, start, _EARLY).state
     run = converge(problem, early, warm_up=0)
-    return replace(run, iterations=_EARLY + run.iterations), early
+    return Run(problem.upright(run.state), _EARLY + run.iterations, run.converged), problem.upright(
+        early
+    )
 
 
 def _check_present(problem: Problem, state: State) -> None:

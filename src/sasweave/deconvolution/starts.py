@@ -28,8 +28,8 @@ def rotated_start(problem: Problem, state: State) -> State:
 
 
 def best_start(problem: Problem, start: State) -> State:
-    """Return `start`, or a seeded variation of it that leads to a clearly better fit."""
-    best, lowest = start, _reached(problem, start)
+    """Return `start`, or a seeded variation that fits clearly better with no more odd signs."""
+    best, (lowest, odd_signs) = start, _reached(problem, start)
     generator, side = np.random.default_rng(0), problem.concentrations
     for _ in range(OTHER_STARTS if len(problem.names) > 1 else 0):
         v = start.v.copy()
@@ -37,13 +37,16 @@ def best_start(problem: Problem, start: State) -> State:
             along = np.linspace(-1, 1, part.stop - part.start)
             v[part] *= np.exp(np.polyval(generator.normal(size=3), along))
         try:
-            reached = _reached(problem, replace(start, v=v))
+            reached, odd = _reached(problem, replace(start, v=v))
         except SingularError:
             continue
-        if reached < 0.998 * lowest:
+        if reached < 0.998 * lowest and odd <= odd_signs:
             best, lowest = replace(start, v=v), reached
     return best
 
 
-def _reached(problem: Problem, start: State) -> float:
-    return problem.objective(converge(problem, start, tolerance=1e-4, limit=50).state)
+def _reached(problem: Problem, start: State) -> tuple[float, int]:
+    """Return the objective that a start leads to, and how many components oppose their sum."""
+    state = converge(problem, start, tolerance=1e-4, limit=50).state
+    shares = problem.profiles.products(state.u) * problem.concentrations.products(state.v)
+    return problem.objective(state), int((shares.sum(axis=1) < 0).sum())

@@ -12,7 +12,7 @@ from sasweave.deconvolution.extraction import Extraction
 from sasweave.deconvolution.feasible import Region, even_draws
 from sasweave.deconvolution.mixing import conditional_solvers, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
-from sasweave.deconvolution.size import low_q_moments
+from sasweave.deconvolution.size import ACCURACY, low_q_moments
 from sasweave.deconvolution.windows import window_shifts
 from sasweave.numerics.arrays import Array
 
@@ -149,7 +149,8 @@ class Uncertainty:
         scaled = moments * np.where(np.isfinite(sigma), sigma, 0)
         value = moments @ intensity
         self.forward_changes[k] = change[0] / value[0]
-        draws = self._drawn(value, change, scaled @ scaled.T)[1]
+        floor = np.diag([0, 2 * ACCURACY * value[1]]) ** 2
+        draws = self._drawn(value, change, scaled @ scaled.T + floor)[1]
         return value, draws + np.outer(bias, self._doubts[0])
 
     def _drawn(self, value: Array, change: Array, covariance: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sasweave.deconvolution.components import ENDS, Ranged, Smooth
 from sasweave.deconvolution.mixing import Modes
 from sasweave.deconvolution.problem import Problem
 from sasweave.numerics.arrays import Array
@@ -55,11 +56,14 @@ def window_shifts(problem: Problem, modes: Modes, roles: Sequence[str], pull: Ar
 
 def _edges(problem: Problem, k: int, concentration: Array) -> Iterator[tuple[Array, Array]]:
     """Yield, for each place where a concentration is made zero, the frames inward and outward."""
-    if len(problem.concentrations.blocks[k].penalty) == 1:
+    kind = problem.components[problem.names[k]].kind
+    if not isinstance(kind, Ranged):
         return
     for series, run in problem.frames.runs.values():
         order = run.start + np.argsort(series.x, kind="stable")
-        for frames in (order, order[::-1]):
+        for end, frames in zip(ENDS, (order, order[::-1]), strict=True):
+            if isinstance(kind, Smooth) and kind.peaks and end not in kind.zeros():
+                continue
             size = np.abs(concentration[frames])
             inside = np.flatnonzero(size)
             if len(inside) > 4 and (inside[0] > 0 or size[0] < 0.1 * size[1]):
@@ -70,7 +74,7 @@ def _edges(problem: Problem, k: int, concentration: Array) -> Iterator[tuple[Arr
 def _extrapolated(own: Array, other: Array, strip: int) -> float:
     """Return what is left of own / other at the edge, if the ratio decays there exponentially."""
     places = [0, strip, 2 * strip]
-    if np.abs(other[places]).min() < 0.1 * np.abs(other).max():
+    if np.abs(other[places]).min() <= 0.1 * np.abs(other).max():
         return 0.0
     first, second = np.diff(own[places] / other[places])
     return float(first / max(second / first - 1, 1)) if first else 0.0

@@ -14,6 +14,7 @@ from sasweave import io
 from sasweave.data import Series
 from sasweave.deconvolution import (
     Component,
+    Envelope,
     Known,
     MassBalance,
     Simple,
@@ -27,6 +28,16 @@ from sasweave.jobs.schema import Compute, JobTable, validated
 from sasweave.jobs.series_table import SeriesTable
 
 
+class PeakTable(JobTable):
+    """One of a smooth concentration's ``peaks``."""
+
+    centre: float
+    width: float
+    front: float = 0.0
+    tail: float = 0.0
+    height: float = 1.0
+
+
 class BasisTable(JobTable):
     """A component's ``concentration`` or ``profile``. Which keys apply depends on `basis`."""
 
@@ -36,6 +47,7 @@ class BasisTable(JobTable):
     zero_at: list[str] | str | None = None
     flat_at: list[str] | str | None = None
     value_at: dict[str, float] | None = None
+    peaks: list[PeakTable] | None = None
     smoothing: float | None = None
     good_parameters: float | None = None
     non_negative: bool | None = None
@@ -56,6 +68,8 @@ class BasisTable(JobTable):
         if kind is Known and self.file is not None and self.values is None:
             path = folder / options.pop("file")
             options["values"] = io.read(path, q_unit=options.pop("q_unit", None))
+        if self.peaks is not None:
+            options["peaks"] = [Envelope(**peak) for peak in options["peaks"]]
         if "range" in options and "xmin" in names:
             options["xmin"], options["xmax"] = options.pop("range")
         for key in options.keys() - names:

@@ -1,0 +1,172 @@
+"""Choosing the buffer and the components of a series from the data alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sasweave.data import Series
+from sasweave.deconvolution.components import Component, RealSpace, Simple, Smooth
+from sasweave.deconvolution.description import component_table
+from sasweave.deconvolution.elution import Chromatogram, elution_components
+from sasweave.deconvolution.factors import Factors, factor_analysis
+from sasweave.deconvolution.feasible import clearly_negative
+from sasweave.deconvolution.frames import frames_of
+from sasweave.errors import InputError
+from sasweave.findings import Finding
+from sasweave.numerics.arrays import Array
+from sasweave.preparation import Buffer, find_buffer, subtract_buffer
+
+_FEWEST_ELUTION_FRAMES = 30
+_MOST_SPECIES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """A proposed deconvolution.
+
+    Attributes
+    ----------
+    series
+        The series to fit, with the frames `buffer` subtracted if there are any.
+    components
+        To pass to `deconvolve`, as they are or changed.
+    reasons, findings
+        Why this was chosen, and what the data could not decide.
+    """
+
+    series: Series
+    components: Mapping[str, Component]
+    buffer: tuple[tuple[int, int], ...] = ()
+    reasons: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def tables(self) -> dict[str, Any]:
+        """Return the choices as the ``series`` and ``components`` tables of a job."""
+        return {
+            "series": {"buffer": [list(pair) for pair in self.buffer]} if self.buffer else {},
+            "components": {name: component_table(part) for name, part in self.components.items()},
+        }
+
+
+def set_up(series: Series) -> Setup:
+    """Propose the components of a series.
+
+    A series whose intensity rises to peaks and falls back to a baseline is taken for a
+    chromatography run, subtracted or not. Any other is taken for a subtracted titration or time
+    series, whose species can be counted but seldom told apart without a restraint.
+
+    Raises
+    ------
+    InputError
+        If nothing stands out of the noise.
+    """
+    buffer = _elution_buffer(series)
+    if buffer is None:
+        return _titration(series)
+    ranges = () if buffer.subtracted else buffer.ranges
+    series = subtract_buffer(series, ranges) if ranges else series
+    components = elution_components(Chromatogram(series))
+    roles = [part.role for part in components.values()]
+    if "species" not in roles:
+        raise InputError(
+            f"{series.name}: no peak scatters like a particle, with a Guinier region above the "
+            "noise. Name the components and their ranges in a job"
+        )
+    reasons = (
+        "The intensity rises to peaks and falls again, so this is taken for a chromatography run.",
+        f"The buffer was subtracted: {buffer.reason}."
+        if ranges
+        else "No buffer was left to subtract.",
+        f"Peak shapes on a smooth baseline gave {roles.count('species')} species, "
+        f"{roles.count('background')} backgrounds and {roles.count('interaction')} interparticle "
+        "terms, and their windows. The fit does not assume those shapes.",
+    )
+    return Setup(series, components, ranges, reasons)
+
+
+def _elution_buffer(series: Series) -> Buffer | None:
+    """Return the buffer of a chromatography run, or None for any other series."""
+    if series.log_x or len(series) < _FEWEST_ELUTION_FRAMES or (np.diff(series.x) <= 0).any():
+        return None
+    frames = frames_of(series)
+    low = frames.series.q <= np.quantile(frames.series.q, 0.15)
+    size = max(len(series) // 50, 2)
+    trace = np.convolve(frames.q_weight**2 * low @ frames.intensity, np.ones(size), "valid")
+    above = trace - np.linspace(trace[0], trace[-1], len(trace))
+    # A curve that only levels off also lies above its chord, but never falls back.
+    fall = (np.maximum.accumulate(trace) - trace).max()
+    if fall < 0.3 * above.max() or above.max() < -above.min():
+        return None
+    buffer = find_buffer(series)
+    if buffer.ranges:
+        return buffer
+    falls_to_zero = max(abs(trace[0]), abs(trace[-1])) < 0.3 * trace.max()
+    return Buffer((), buffer.reason, subtracted=True) if falls_to_zero else None
+
+
+def _titration(series: Series) -> Setup:
+    factors = factor_analysis(series)
+    strengths = factors.corrected[: factors.count]
+    # Mismatched buffers and drift make factors of their own, just above the noise.
+    count = min(int(np.sum((strengths > 3) | (strengths > 0.01 * strengths[:1]))), _MOST_SPECIES)
+    if not count:
+        raise InputError(f"{series.name}: nothing stands out of the noise, so there is no species")
+    weight = frames_of(series).q_weight
+    signed = clearly_negative(factors.profiles[:count] * weight, factors.concentrations[:count])
+    starts = _purest(factors, count, weight)
+    basis = Smooth(zero_at=(), nodes=int(np.clip(2 * len(series), 3, 50)))
+    components = {
+        f"species_{k + 1}": Component(
+            basis if np.ptp(series.x) else Simple(),
+            RealSpace() if signed else Simple(),
+            role="species",
+            start=np.round(start, 3).tolist() if count > 1 else None,
+        )
+        for k, start in enumerate(starts)
+    }
+    values = ", ".join(f"{value:.3g}" for value in factors.corrected[: factors.count + 1])
+    reasons = (
+        "There is no elution peak, so this is taken for a subtracted titration or time series"
+        + (" of differences." if signed else "."),
+        f"The normalised singular values are {values}, where noise reaches 1. {count} were taken "
+        "for species: those above 3, or above both the noise and 1 % of the first.",
+    )
+    findings = tuple(_needed(series, dict(zip(components, starts, strict=True))))
+    return Setup(series, components, (), reasons, findings)
+
+
+def _purest(factors: Factors, count: int, weight: Array) -> Array:
+    """Return (species, frame) amounts of the most unlike frames, in order of their peaks."""
+    strengths = np.linalg.norm(factors.profiles[:count] * weight, axis=1)
+    scores = factors.concentrations[:count] * strengths[:, None]
+    rest, chosen = scores, []
+    for _ in range(count):  # successive projections (Araújo et al., 2001)
+        chosen.append(int(np.argmax((rest**2).sum(axis=0))))
+        rest = rest - np.outer(rest[:, chosen[-1]], rest[:, chosen[-1]] @ rest) / np.sum(
+            rest[:, chosen[-1]] ** 2
+        )
+    return np.asarray(np.linalg.solve(scores[:, sorted(chosen)], scores))
+
+
+def _needed(series: Series, starts: Mapping[str, Array]) -> Iterator[Finding]:
+    if len(starts) < 2:
+        return
+    ends = {"start": np.argmin(series.x), "end": np.argmax(series.x)}
+    advice = []
+    for name, start in starts.items():
+        end = min(ends, key=lambda end: abs(start[ends[end]]))
+        advice.append(f"'{name}' at the {end}, zero_at = [\"{end}\"]")
+    message = (
+        f"The data hold {len(starts)} species but cannot say which mixtures of them are the pure "
+        f"ones. That takes {len(starts) * (len(starts) - 1)} facts, such as a species being absent "
+        "from a frame where another is present."
+    )
+    remedy = (
+        f"In the job, state where a species is absent. Likely: {'; '.join(advice)}. A known "
+        "profile, a mass balance or different dmax serve as well."
+    )
+    yield Finding("restraint_needed", message, remedy)
