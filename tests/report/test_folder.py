@@ -32,7 +32,7 @@ def test_a_new_result_leaves_nothing_of_the_old_but_keeps_other_files(tmp_path):
     own = {"notes.txt": "mine", "fits/mine.dat": "mine too"}
     for name, text in own.items():
         (tmp_path / name).write_text(text)
-    assert replace_files(tmp_path, NEW) == ()
+    assert replace_files(tmp_path, NEW)[1] == ()
     assert texts(tmp_path) == NEW | own
     assert not (tmp_path / "stale").exists()
 
@@ -41,7 +41,7 @@ def test_edited_and_foreign_files_in_the_way_are_kept_under_another_name(tmp_pat
     replace_files(tmp_path, OLD)
     for name in ("fits/a.dat", "stale/b.dat", "fresh"):
         (tmp_path / name).write_text("mine")
-    notes = replace_files(tmp_path, NEW)
+    _, notes = replace_files(tmp_path, NEW)
     kept = dict.fromkeys(("fits/a.kept.dat", "stale/b.dat", "fresh.kept"), "mine")
     assert texts(tmp_path) == NEW | kept
     assert "a.kept.dat" in notes[0]
@@ -55,8 +55,8 @@ def test_edited_and_foreign_files_in_the_way_are_kept_under_another_name(tmp_pat
 def test_a_job_that_is_run_in_its_own_folder_stays_the_users(tmp_path, encoding):
     job = "a = 1  # Å\r\n".encode(encoding)
     (tmp_path / "job.toml").write_bytes(job)
-    assert replace_files(tmp_path, {"job.toml": "a = 1  # Å\r\n"}) == ()
-    (note,) = replace_files(tmp_path, NEW)
+    assert replace_files(tmp_path, {"job.toml": "a = 1  # Å\r\n"})[1] == ()
+    _, (note,) = replace_files(tmp_path, NEW)
     assert "job.new.toml" in note
     assert (tmp_path / "job.new.toml").read_text() == NEW["job.toml"]
     replace_files(tmp_path, {"result.json": "without a job"})

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from sasweave.cli import ift, inspect, models, new, report, run
+from sasweave.cli import deconvolve, ift, inspect, models, new, report, run
 from sasweave.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (
     run.run,
+    deconvolve.deconvolve,
     ift.ift,
     inspect.inspect,
     new.new,

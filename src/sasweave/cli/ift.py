@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from sasweave.cli.feedback import progress_bar
-from sasweave.cli.report import Figures
+from sasweave.cli.options import (
+    AsJson,
+    Column4,
+    CurveChoice,
+    Figures,
+    QRange,
+    QUnit,
+    number_or_title,
+)
 from sasweave.errors import InputError
 from sasweave.findings import Finding
 
@@ -26,12 +34,10 @@ def ift(
         Path | None,
         typer.Option("--output", "-o", help="A folder for p(r), a GNOM-style .out and a report."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     dmax: Annotated[float | None, typer.Option(help="Fix the largest distance, in A.")] = None,
     alpha: Annotated[float | None, typer.Option(help="Fix the weight of smoothness.")] = None,
-    q_range: Annotated[
-        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The q to use, in 1/A.")
-    ] = None,
+    q_range: QRange = None,
     positive: Annotated[
         bool | None, typer.Option(help="Keep p(r) positive. By default the data decide.")
     ] = None,
@@ -42,15 +48,9 @@ def ift(
     rescaled: Annotated[
         bool, typer.Option("--rescaled", help="Also write rescaled.dat, with corrected errors.")
     ] = False,
-    q_unit: Annotated[
-        str | None, typer.Option(help="The unit of q in the file: 1/A or 1/nm.")
-    ] = None,
-    curve: Annotated[
-        str | None, typer.Option(help="In a file with several curves: a number from 0, or a title.")
-    ] = None,
-    column4: Annotated[
-        str, typer.Option(help="What column 4 holds: auto, dq, dq_fwhm, slit or ignore.")
-    ] = "auto",
+    q_unit: QUnit = None,
+    curve: CurveChoice = None,
+    column4: Column4 = "auto",
     figures: Figures = "svg",
 ) -> None:
     """Find p(r), Rg, dmax, mass and information content, and check the error bars."""
@@ -62,7 +62,7 @@ def ift(
         report.check_output(output)
     elif rescaled:
         raise InputError("--rescaled writes a file, so name a folder for it with -o")
-    choice = int(curve) if curve is not None and curve.isdecimal() else curve
+    choice = number_or_title(curve)
     options: dict[str, Any] = {"dmax": dmax, "alpha": alpha, "q_range": q_range}
     options |= {"positive": positive, "interference": interference}
 

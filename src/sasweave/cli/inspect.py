@@ -8,26 +8,22 @@ from typing import Annotated, cast
 
 import typer
 
+from sasweave.cli.options import AsJson, Column4, CurveChoice, QUnit, number_or_title
+
 
 def inspect(
     path: Annotated[
         Path, typer.Argument(help="A curve, a series file, a folder of frames or a quoted glob.")
     ],
-    q_unit: Annotated[
-        str | None, typer.Option(help="The unit of q in the file: 1/A or 1/nm.")
-    ] = None,
-    curve: Annotated[
-        str | None, typer.Option(help="In a file with several curves: a number from 0, or a title.")
-    ] = None,
-    column4: Annotated[
-        str, typer.Option(help="What column 4 holds: auto, dq, dq_fwhm, slit or ignore.")
-    ] = "auto",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    q_unit: QUnit = None,
+    curve: CurveChoice = None,
+    column4: Column4 = "auto",
+    as_json: AsJson = False,
 ) -> None:
     """Show what is read from a file or folder, what is dropped and what is assumed."""
     from sasweave import io
 
-    choice = int(curve) if curve is not None and curve.isdecimal() else curve
+    choice = number_or_title(curve)
     result = io.inspect(path, q_unit=q_unit, curve=choice, column4=cast("io.Column4", column4))
     if as_json:
         typer.echo(json.dumps(result.to_dict(), indent=2))

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from sasweave.cli.options import QUnit
 from sasweave.errors import InputError
 
 _Output = Annotated[
@@ -19,7 +20,7 @@ def new(
     files: Annotated[list[Path], typer.Argument(help="Curves to fit together, or one series.")],
     output: _Output = None,
     model: Annotated[str, typer.Option(help="A name from `sasweave models`.")] = "sphere",
-    q_unit: Annotated[str | None, typer.Option(help="The unit of q: 1/A or 1/nm.")] = None,
+    q_unit: QUnit = None,
 ) -> None:
     """Write a commented job to start from, for your own files."""
     from sasweave.jobs.starter import starter_job

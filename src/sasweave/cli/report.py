@@ -7,11 +7,7 @@ from typing import Annotated
 
 import typer
 
-Figures = Annotated[
-    str,
-    typer.Option(metavar="FORMATS", help="Figure formats besides SVG: pdf, png or pdf,png."),
-]
-"""The ``--figures`` option of every command that writes a report. Its default is ``"svg"``."""
+from sasweave.cli.options import Figures
 
 
 def report(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sasweave.cli.feedback import progress_bar
-from sasweave.cli.report import Figures
+from sasweave.cli.options import Figures, Output
 from sasweave.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def run(
     job: Annotated[Path, typer.Argument(help="The job file, in TOML.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the results.")],
+    output: Output,
     files: Annotated[
         list[Path] | None,
         typer.Argument(help="Run once for each of these, in place of the job's own data file."),
@@ -53,9 +53,21 @@ def run(
         raise InputError(f'--scheduler is for studies, and {job} has task = "{loaded.task}"')
     with progress_bar() as progress:
         result = loaded.run(progress=progress, **options)
-    written = report.write_results(result, output, job_text=loaded.text, formats=formats)
+    extra = _chosen_job(loaded, result, output)
+    written = report.write_results(
+        result, output, job_text=loaded.text, extra_files=extra, formats=formats
+    )
     typer.echo(f"{result}\n\n{written}")
     return None
+
+
+def _chosen_job(job: Job, result: Any, output: Path) -> dict[str, str]:
+    """Return, as a further file, the components that a deconvolution job left to be found."""
+    if job.task != "deconvolve" or not result.chosen:
+        return {}
+    from sasweave.jobs.chosen import chosen_job
+
+    return {"chosen.toml": chosen_job(result, job.tables, job.path.parent, output)}
 
 
 def _run_on_files(

@@ -17,6 +17,7 @@ from sasweave.errors import InputError
 from sasweave.findings import Progress
 
 MAX_ITERATIONS = 1_000_000
+SET_UP = "Automatic set-up"
 
 
 def deconvolve(
@@ -79,6 +80,6 @@ def deconvolve(
     return replace(
         result,
         findings=setup.findings + result.findings,
-        assumptions={"Automatic set-up": setup.reasons, **result.assumptions},
+        assumptions={SET_UP: setup.reasons, **result.assumptions},
         chosen=setup.tables(),
     )

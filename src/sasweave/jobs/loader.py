@@ -31,6 +31,7 @@ class Job:
     path: Path
     text: str = field(repr=False)
     task: str
+    tables: dict[str, Any] = field(repr=False)
     compute: Compute = field(repr=False)
 
     def run(self, *, progress: Progress | None = None, **options: Any) -> Result:
@@ -63,7 +64,8 @@ def build_job(path: Path, text: str, document: dict[str, Any]) -> Job:
             cause = f"unknown task '{task}'" if task else "'task' is missing"
             raise InputError(f"{cause}. {did_you_mean(task, _TASKS)}")
         tables = {key: value for key, value in document.items() if key != "task"}
-        return Job(path, text, task, import_module(_TASKS[task]).prepare(tables, path.parent))
+        compute = import_module(_TASKS[task]).prepare(tables, path.parent)
+        return Job(path, text, task, tables, compute)
 
 
 def load_job(path: str | PathLike[str]) -> Job:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import PositiveInt, StrictInt
 
@@ -12,6 +12,7 @@ from sasweave import io, preparation
 from sasweave.data import Curve, Series
 from sasweave.errors import InputError, located
 from sasweave.jobs.schema import JobTable
+from sasweave.jobs.toml_text import relative
 from sasweave.preparation.selection import changed
 
 _Range = tuple[StrictInt, StrictInt]
@@ -56,12 +57,29 @@ class SeriesTable(JobTable):
             series = preparation.average_frames(series, self.average)
         return series if self.rebin is None else preparation.rebin(series, self.rebin)
 
-    def _read(self, folder: Path) -> Series:
-        path = folder / self.file if isinstance(self.file, str) else [folder / f for f in self.file]
-        x: str | Path | list[float] | None = self.x
+    def moved(self, origin: Path, folder: Path) -> dict[str, Any]:
+        """Return the table of a job in `origin` as a job in `folder` must give it."""
+        table = self.model_dump(exclude_defaults=True)
+        for key, path in self._paths(origin).items():
+            several = isinstance(path, list)
+            table[key] = [relative(p, folder) for p in path] if several else relative(path, folder)
+        return table
+
+    def _paths(self, folder: Path) -> dict[str, Any]:
+        """Return, by key, the values that name files."""
+        many = isinstance(self.file, list)
+        paths: dict[str, Any] = {
+            "file": [folder / f for f in self.file] if many else folder / str(self.file)
+        }
         if isinstance(self.x, str) and ((folder / self.x).is_file() or Path(self.x).suffix):
-            x = folder / self.x
-        return io.read_series(path, q_unit=self.q_unit, x=x)
+            paths["x"] = folder / self.x
+        if isinstance(self.buffer, str) and self.buffer.lower() != "auto":
+            paths["buffer"] = folder / self.buffer
+        return paths
+
+    def _read(self, folder: Path) -> Series:
+        paths = self._paths(folder)
+        return io.read_series(paths["file"], q_unit=self.q_unit, x=paths.get("x", self.x))
 
     def _subtract_buffer(self, series: Series, folder: Path) -> Series:
         buffer: Curve | _Range | list[_Range] | None
@@ -69,12 +87,10 @@ class SeriesTable(JobTable):
             if self.baseline != "constant":
                 raise InputError('baseline needs a buffer. Give its frames, or "auto"')
             return series
-        if not isinstance(self.buffer, str):
-            buffer = self.buffer
-        elif self.buffer.lower() == "auto":
-            buffer = None
+        if path := self._paths(folder).get("buffer"):
+            buffer = io.read(path, q_unit=self.q_unit)
         else:
-            buffer = io.read(folder / self.buffer, q_unit=self.q_unit)
+            buffer = None if isinstance(self.buffer, str) else self.buffer
         return preparation.subtract_buffer(series, buffer, baseline=self.baseline)
 
     def _difference(self, series: Series) -> Series:

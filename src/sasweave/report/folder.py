@@ -66,8 +66,8 @@ def replace_files(
     *,
     inputs: Collection[Path] = (),
     parts: Collection[str] = (),
-) -> tuple[str, ...]:
-    """Make `files` the result in `folder`, and return a sentence on each clash of names.
+) -> tuple[dict[str, Path], tuple[str, ...]]:
+    """Make `files` the result in `folder`. Return their paths, and a sentence on each clash.
 
     `inputs` and a user's ``job.toml`` stay as they are, and the new file takes another name. Any
     other file of the user's that is in the way is renamed. `parts` are folders below, with results
@@ -90,13 +90,17 @@ def replace_files(
             if read.isdisjoint({path.resolve(), path.resolve().parent} - {folder.resolve()}):
                 moves.move(path, staging / f"earlier-{n}")
 
-        notes, listing = [], dict.fromkeys(parts, _PART)
+        paths, notes, listing = (
+            {name: folder / name for name in files},
+            [],
+            dict.fromkeys(parts, _PART),
+        )
         for name, path in staged.items():
             target, checksum = folder / name, _checksum(path)
             if target.is_file() and _same(target, path):
                 continue  # the user's own, such as the job that is being run: it is not listed
             if _present(target) and (name == JOB or target.resolve() in read):
-                target = _free_name(target, "new")
+                target = paths[name] = _free_name(target, "new")
                 notes.append(f"{folder / name} was left as it is; the new one is {target.name}.")
             for place in (*(folder / part for part in reversed(Path(name).parents)), target):
                 if _present(place) and (place == target or not place.is_dir()):
@@ -113,7 +117,7 @@ def replace_files(
         moves.move(staging / "listing", folder / _LISTING)
     emptied = {folder / part for path in earlier for part in path.relative_to(folder).parents}
     _remove_empty(emptied - {folder})
-    return tuple(notes)
+    return paths, tuple(notes)
 
 
 def write_file(path: Path, content: Content) -> None:

@@ -24,9 +24,10 @@ _EXTRA = re.compile(r"(\w[^/\\]*/)*\w[^/\\]*\.(dat|csv|txt|toml)")
 
 @dataclass(frozen=True)
 class Output:
-    """Where the report is, and a sentence on each file of the user's that was in the way."""
+    """Where the report and the job are, and a sentence on each user's file that was in the way."""
 
     report: Path
+    job: Path | None = None
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
@@ -113,4 +114,5 @@ def _write(record: Record, folder: Path, stored: Content, formats: Iterable[str]
     files |= record.extra_files
     files[REPORT] = page_text(record, contents, drawings, list(files))
     inputs = {Path(source.path) for source in sources(result) if source.sha256}
-    return Output(folder / REPORT, replace_files(folder, files, inputs=inputs, parts=record.parts))
+    paths, notes = replace_files(folder, files, inputs=inputs, parts=record.parts)
+    return Output(paths[REPORT], paths.get(JOB), notes)
