@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -25,7 +26,7 @@ from sasweave.deconvolution.components import (
 from sasweave.deconvolution.frames import Frames, per_frame, position
 from sasweave.errors import InputError, did_you_mean
 from sasweave.numerics.arrays import Array
-from sasweave.numerics.block_system import Block
+from sasweave.numerics.blocks import Block
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,9 @@ class Basis:
     def norm(self, x: Array) -> float:
         """Return the signed I(0) of a real-space profile, or else the RMS of its nodes."""
         if self.unit is not None:
-            return float(self.unit @ x)
+            return float(self.unit.dot(x))
         values = self.nodes * x if self.nodes.ndim == 1 else self.nodes @ x
-        return float(np.sqrt(values @ values / len(values)))
+        return math.sqrt(values.dot(values) / len(values))
 
     def norm_gradient(self, x: Array) -> Array:
         """Return the direction in which `norm` grows."""
@@ -85,13 +86,18 @@ def fixed_shape(values: Array, start: int = 0) -> Basis:
     return Basis(block, np.ones(1), np.ones((1, 1)), 1, unit=np.ones(1))
 
 
-def hats(x: Array, low: float, high: float, nodes: int) -> Array:
-    """Return the (x, node) matrix that interpolates linearly, and is zero outside the nodes."""
+def hats(x: Array, low: float, high: float, nodes: Array) -> Array:
+    """Return the rows of `nodes`, spaced evenly from `low` to `high`, interpolated at `x`.
+
+    Outside that range they are zero.
+    """
     rows = np.flatnonzero((x >= low) & (x <= high))
-    place = (nodes - 1) * (x[rows] - low) / (high - low)
-    left = np.minimum(place.astype(int), nodes - 2)
-    matrix = np.zeros((len(x), nodes))
-    matrix[rows, left], matrix[rows, left + 1] = 1 - (place - left), place - left
+    place = (len(nodes) - 1) * (x[rows] - low) / (high - low)
+    left = np.minimum(place.astype(int), len(nodes) - 2)
+    column, value = np.abs(nodes).argmax(axis=1), nodes.sum(axis=1)  # one parameter for each node
+    matrix = np.zeros((len(x), nodes.shape[1]))
+    matrix[rows, column[left]] = (1 - (place - left)) * value[left]
+    matrix[rows, column[left + 1]] += (place - left) * value[left + 1]
     return matrix
 
 
@@ -113,7 +119,7 @@ def profile_basis(profile: Profile, q: Array, weight: Array) -> Basis:
             block = Block(rows, None, weight**-2, non_negative=profile.non_negative)
             return Basis(block, weight, 1 / weight, len(q))
         case Smooth(nodes=count):
-            matrix = hats(q, q.min(), q.max(), count) * weight[:, None]
+            matrix = hats(q, q.min(), q.max(), np.eye(count)) * weight[:, None]
             bend = curvature(count)
             block = Block(rows, matrix, bend.T @ bend, 2, profile.non_negative)
             return Basis(block, np.ones(count), np.eye(count), min(count, len(q)))
@@ -133,9 +139,7 @@ def _real_space(profile: RealSpace, q: Array, weight: Array) -> Basis:
     capacity = min(nodes.shape[1], len(q), np.ptp(q) * r[-1] / np.pi)
     start = r * (r[-1] - r)
     start /= distance_weights(r) @ start
-    if profile.non_negative or profile.smoothing == 0:
-        parameters = nodes.T @ start
-    else:
+    if not (profile.non_negative or profile.smoothing == 0) and channels + 30 < len(r):
         # Only p(r) that the data can see, smoothed by the inverse penalty, can be part of a
         # solution. That leaves about ten parameters more than there are Shannon channels.
         power, seen = np.linalg.eigh(nodes.T @ (matrix.T @ matrix) @ nodes)
@@ -146,10 +150,9 @@ def _real_space(profile: RealSpace, q: Array, weight: Array) -> Basis:
             lines = lines[:, [end not in profile.zero_at for end in ("end", "start")]]
             smoothed = np.linalg.solve(bend.T @ bend + lines @ lines.T / r[-1] ** 2, seen)
             nodes = nodes @ np.linalg.qr(np.column_stack([lines, smoothed]))[0]
-        parameters = nodes.T @ start
     bend = curvature(len(r)) @ nodes
     block = Block(slice(0, len(q)), matrix @ nodes, bend.T @ bend, nullity, profile.non_negative)
-    return Basis(block, parameters, nodes, capacity, distance_weights(r) @ nodes, r)
+    return Basis(block, nodes.T @ start, nodes, capacity, distance_weights(r) @ nodes, r)
 
 
 def _on_grid(profile: Known, q: Array) -> Array:
@@ -189,13 +192,17 @@ def concentration_basis(component: Component, frames: Frames) -> Basis:
         block = Block(span, None, (inside / weight**2)[span], non_negative=bounded)
         return Basis(block, (inside * weight)[span], 1 / weight[span], len(rows))
     parts = [_smooth(basis, series) for basis, series in runs]
-    matrix, nodes, bend = (block_diag(*(part[i] for part in parts)) for i in range(3))
+    matrix, nodes, bend = (_diagonal([part[i] for part in parts]) for i in range(3))
     start, unit = (np.concatenate([part[i] for part in parts]) for i in (3, 4))
     matrix = matrix[span] * weight[span, None]
     block = Block(span, matrix, bend.T @ bend, max(bend.shape[1] - len(bend), 0), bounded)
     if np.count_nonzero(unit) > 1:
         raise InputError("value_at sets the unit of a concentration, so give it in one series only")
     return Basis(block, start, nodes, min(len(rows), len(start)), unit if unit.any() else None)
+
+
+def _diagonal(blocks: list[Array]) -> Array:
+    return blocks[0] if len(blocks) == 1 else np.asarray(block_diag(*blocks))
 
 
 def _trace(basis: Concentration | None, count: int) -> Array:
@@ -235,7 +242,7 @@ def _smooth(basis: Concentration | None, series: Series) -> tuple[Array, ...]:
     along = np.linspace(0, 1, basis.nodes)
     rise, fall = (end in basis.zeros() for end in ("start", "end"))
     shape = along**rise * (1 - along) ** fall * (4 if rise and fall else 1)
-    matrix = hats(position(series, series.x), low, high, basis.nodes) @ nodes
+    matrix = hats(position(series, series.x), low, high, nodes)
     if basis.peaks:
         x, envelope = position(series, series.x), np.zeros(len(series))
         for peak in basis.peaks:

@@ -45,6 +45,7 @@ def extract(frames: Frames, profiles: Array, concentrations: Array) -> Extractio
     shifts, variances = np.zeros((2, *filters[1].shape)), np.zeros((2, *filters[0].shape))
     (row_shift, row_variance), (column_shift, column_variance) = shifts, variances
     row_chi2, column_chi2 = np.zeros(len(intensity)), np.zeros(intensity.shape[1])
+    ones = np.ones(max(intensity.shape))
     step = max(_POINTS_IN_CACHE // intensity.shape[1], 8)
     for rows in (slice(first, first + step) for first in range(0, len(intensity), step)):
         residual = left[:, rows].T @ right
@@ -57,8 +58,8 @@ def extract(frames: Frames, profiles: Array, concentrations: Array) -> Extractio
         column_variance += variance.T @ squares[1][rows]
         np.square(residual, out=residual)
         residual /= variance
-        row_chi2[rows] = residual @ np.ones(len(column_chi2))
-        column_chi2 += np.ones(len(residual)) @ residual
+        row_chi2[rows] = residual @ ones[: len(column_chi2)]
+        column_chi2 += ones[: len(residual)] @ residual
     sums = [(*shifts, row_chi2), (*variances, column_chi2)][::order]
     parts = []
     for side, (shift, variance, chi2) in enumerate(sums):

@@ -14,7 +14,8 @@ import numpy as np
 
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.numerics.arrays import Array, Flags
-from sasweave.numerics.block_system import Side, SingularError, Solver
+from sasweave.numerics.block_system import SingularError, Solver
+from sasweave.numerics.blocks import Side
 
 # Smoothing is there to suppress noise. That one mixture of species is a little smoother than
 # another is no evidence for it, so its penalties all but vanish when mixtures are compared.

@@ -6,7 +6,7 @@ all concentrations. The data are projected on the bases once, so a step does not
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +18,8 @@ from sasweave.deconvolution.components import Component, MassBalance, Simple, Sq
 from sasweave.deconvolution.frames import Frames
 from sasweave.errors import InputError, did_you_mean, located
 from sasweave.numerics.arrays import Array
-from sasweave.numerics.block_system import Side, SingularError, minimise
+from sasweave.numerics.block_system import SingularError, minimise
+from sasweave.numerics.blocks import Side
 
 MAX_COMPONENTS = 20
 
@@ -63,11 +64,14 @@ class Problem:
         self.frames, self.components, self.balance = frames, components, balance
         self.names = list(components)
         q = frames.series.q
-        profiles, concentrations = [], []
+        given = [component.profile for component in components.values()]
+        profiles: list[Basis] = []
+        concentrations: list[Basis] = []
         self.parents: dict[int, int] = {}
         for k, (name, component) in enumerate(components.items()):
             with located(f"component '{name}'"):
-                profiles.append(profile_basis(component.profile, q, frames.q_weight))
+                alike = [p for p, other in zip(profiles, given, strict=False) if other == given[k]]
+                profiles += alike[:1] or [profile_basis(given[k], q, frames.q_weight)]
                 concentrations.append(concentration_basis(component, frames))
                 if isinstance(component.kind, Squared):
                     self.parents[k] = self._parent(component.kind)
@@ -79,7 +83,7 @@ class Problem:
         self.profiles = Side([basis.block for basis in profiles], len(q) + (balance is not None))
         self.concentrations = Side([basis.block for basis in concentrations], len(frames.series))
         self.sides = (self.profiles, self.concentrations)
-        self._cross = [self._projected(k) for k in range(len(profiles))]
+        self._cross = self._projected(range(len(profiles)))
         self._sparsity = [getattr(part.kind, "sparsity", 0.0) for part in components.values()]
         rows, columns = frames.masked
         self._guess = frames.intensity[rows, columns] * frames.q_weight[rows]
@@ -92,22 +96,23 @@ class Problem:
             raise InputError(f"cannot square '{squared.of}'. {did_you_mean(squared.of, others)}")
         return self.names.index(squared.of)
 
-    def _projected(self, k: int) -> Array:
-        """Return A' D B of one component."""
-        frames, left, right = self.frames, self.profiles.blocks[k], self.concentrations.blocks[k]
-        data, weight = frames.intensity[:, right.span], frames.frame_weight[right.span]
-        data = data * weight if right.matrix is None else data @ (right.matrix * weight[:, None])
-        data *= frames.q_weight[:, None]
-        if self.balance is not None:
-            data = np.vstack([data, np.zeros(data.shape[1])])
-        return left.project(data)
+    def _projected(self, columns: Sequence[int]) -> list[Array]:
+        """Return B' D' A of the components `columns`."""
+        frames, crosses = self.frames, []
+        parts = self.concentrations.project_rows(frames.intensity, frames.frame_weight, columns)
+        for k, data in zip(columns, parts, strict=True):
+            data *= frames.q_weight
+            if self.balance is not None:
+                data = np.hstack([data, np.zeros((len(data), 1))])
+            crosses.append(self.profiles.blocks[k].project(data.T).T)
+        return crosses
 
     @cached_property
     def _power(self) -> float:
         """The weighted sum of squares of the data."""
         data, weights = self.frames.intensity, (self.frames.q_weight, self.frames.frame_weight)
         total = sum(
-            np.einsum("ij,ij->i", data[:, run], data[:, run]) * weights[1][run.start] ** 2
+            np.vecdot(data[:, run], data[:, run]) * weights[1][run.start] ** 2
             for _, run in self.frames.runs.values()
         )
         return float(np.sum(total * weights[0] ** 2))
@@ -134,7 +139,7 @@ class Problem:
             self.concentrations.replace(
                 k, fixed_shape(weight * squared / (squared.max() or 1)).block
             )
-            self._cross[k] = self._projected(k)
+            (self._cross[k],) = self._projected([k])
 
     def normals(self, u: Array) -> Array | None:
         """Return the directions that the profiles must be orthogonal to, as columns.
@@ -161,7 +166,7 @@ class Problem:
         self.square(state.v)
         b = np.zeros(left.size)
         for cross, rows, columns in zip(self._cross, left.slices, right.slices, strict=True):
-            b[rows] = cross @ state.v[columns]
+            np.dot(state.v[columns], cross, b[rows])
         if len(self._guess):
             b += self._masked_pull(state, 0, right.values(state.v))
         gram = right.products(state.v)
@@ -175,7 +180,7 @@ class Problem:
         left, right = self.sides
         b = np.zeros(right.size)
         for cross, rows, columns in zip(self._cross, left.slices, right.slices, strict=True):
-            b[columns] = u[rows] @ cross
+            np.dot(cross, u[rows], b[columns])
         pull, gram = b, left.products(u)
         if len(self._guess):
             pull = pull + self._masked_pull(state, 1, left.values(u))

@@ -105,10 +105,7 @@ class Uncertainty:
 
     def _covariance(self, k: int, functions: Array) -> Array:
         """Return the covariance of linear `functions` of a profile's parameters, without mixing."""
-        side = self._problem.profiles
-        b = np.zeros((side.size, len(functions)))
-        b[side.slices[k]] = functions.T
-        return np.asarray(functions @ self._solvers[0].solve(b)[side.slices[k]] * self._noise(k))
+        return functions @ self._solvers[0].covariance(k) @ functions.T * self._noise(k)
 
     def _band(self, side: int, value: Array, change: Array, variance: Array) -> Array:
         mean, root = self._spreads[side]
@@ -124,8 +121,7 @@ class Uncertainty:
     def pr_band(self, k: int) -> Array:
         """Return the (2, r) 95 % band of a p(r)."""
         nodes, part = self._problem.bases[0][k].nodes, self._problem.profiles.slices[k]
-        covariance = self._covariance(k, np.eye(nodes.shape[1]))
-        variance = np.abs(np.vecdot(nodes @ covariance, nodes))
+        variance = np.abs(self._covariance(k, nodes).diagonal())
         return self._band(0, nodes @ self._state.u[part], nodes @ self.modes.u[part], variance)
 
     def mixing_sd(self, side: int, change: Array) -> Array:

@@ -12,7 +12,7 @@ from sasweave.fitting.laplace import Laplace
 from sasweave.fitting.options import FitOptions
 from sasweave.fitting.problem import Objective
 from sasweave.fitting.significance import SIGNIFICANT, chi2_excess
-from sasweave.fitting.starts import draw_from_priors, draw_starts, first_start, with_linear
+from sasweave.fitting.starts import draw_starts, first_start, with_linear
 from sasweave.numerics.arrays import Array, Flags, Indices
 
 KEPT = 6  # distinct minima that are converged fully and kept for each replicate

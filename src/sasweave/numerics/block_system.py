@@ -1,4 +1,4 @@
-"""One side of a bilinear least-squares problem: K columns, each in a basis of its own.
+"""Solving for one side of a bilinear least-squares problem.
 
 With the other side fixed, the columns y_k = A_k x_k minimise
 ``sum_kl G_kl y_k.y_l - 2 sum_k b_k.x_k + sum_k weight_k x_k.H_k x_k``, where G is the other side's
@@ -8,22 +8,14 @@ small dense system whatever the number of rows.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations_with_replacement
-from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import eigh
-from scipy.linalg.lapack import dpotrf, dpotrs
 
-from sasweave.numerics.arrays import Array, Flags, Indices
-
-T = TypeVar("T", bound=np.generic)
-
-_SMALLEST_PIVOT = 1e-14
+from sasweave.numerics.arrays import Array, Flags
+from sasweave.numerics.blocks import SMALLEST_PIVOT, Side, patterns_of
+from sasweave.numerics.cholesky import cholesky
 
 
 class SingularError(ArithmeticError):
@@ -32,145 +24,6 @@ class SingularError(ArithmeticError):
     def __init__(self, side: Side, column: int) -> None:
         super().__init__(column)
         self.side, self.column = side, column
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """The basis of one column, which is zero outside the rows `span`.
-
-    Attributes
-    ----------
-    matrix
-        Shaped (rows in span, parameters). None gives each row of the span a parameter.
-    penalty
-        H, with `nullity` unpenalised directions. Without a matrix it is H's diagonal, where zero
-        marks a row that is left out.
-    non_negative
-        Whether the parameters are bounded by zero.
-    """
-
-    span: slice
-    matrix: Array | None
-    penalty: Array
-    nullity: int = 0
-    non_negative: bool = False
-
-    def values(self, x: Array) -> Array:
-        """Return the column, on its span, for the parameters in the first axis of `x`."""
-        return x if self.matrix is None else self.matrix @ x
-
-    def project(self, values: Array) -> Array:
-        """Apply the transpose of the basis to `values`, given on all rows."""
-        return values[self.span] if self.matrix is None else self.matrix.T @ values[self.span]
-
-    def penalised(self, x: Array) -> Array:
-        """Return H x."""
-        return (self.penalty * x.T).T if self.matrix is None else self.penalty @ x
-
-    @cached_property
-    def spectrum(self) -> Array:
-        """The finite, positive eigenvalues of A'A in units of H."""
-        if self.matrix is None:
-            return 1 / self.penalty[self.penalty > 0]
-        if self.nullity == len(self.penalty):
-            return np.empty(0)
-        gram = self.matrix.T @ self.matrix
-        scale = np.trace(gram) / np.trace(self.penalty)
-        total = gram + scale * self.penalty
-        total[np.diag_indices_from(total)] *= 1 + _SMALLEST_PIVOT
-        share = eigh(gram, total, eigvals_only=True)[: len(gram) - self.nullity]
-        share = share[(share > 0) & (share < 1)]
-        return np.asarray(scale * share / (1 - share))
-
-
-class Side:
-    """All columns of one side. Their parameters form one vector, of which `slices` are theirs."""
-
-    def __init__(self, blocks: Sequence[Block], rows: int) -> None:
-        self.blocks, self.rows = list(blocks), rows
-        self.dense = [k for k, block in enumerate(blocks) if block.matrix is not None]
-        self.pointwise = [k for k, block in enumerate(blocks) if block.matrix is None]
-        sizes = [len(blocks[k].penalty) for k in self.dense]
-        self.dense_size = sum(sizes)
-        self.size = self.dense_size + rows * len(self.pointwise)
-        self.slices = [slice(0)] * len(blocks)
-        for k, size, end in zip(self.dense, sizes, np.cumsum(sizes).tolist(), strict=True):
-            self.slices[k] = slice(end - size, end)
-        self.row_penalty = np.zeros((len(self.pointwise), rows))
-        for place, k in enumerate(self.pointwise):
-            offset, span = self.dense_size + place * rows, blocks[k].span
-            self.slices[k] = slice(offset + span.start, offset + span.stop)
-            self.row_penalty[place, span] = blocks[k].penalty
-        self.owner = np.repeat(self.dense + self.pointwise, sizes + [rows] * len(self.pointwise))
-        self.absent = np.concatenate([np.zeros(self.dense_size, bool), *(self.row_penalty == 0)])
-        self.bounded = np.array([block.non_negative for block in blocks])[self.owner] & ~self.absent
-        self.patterns = _patterns(self.grid(self.absent))
-        dense_owner = self.owner[: self.dense_size]
-        self.pairs = dense_owner[:, None] * len(blocks) + dense_owner
-        self._membership = (dense_owner[:, None] == np.arange(len(blocks))).astype(float)
-        self.gram = self.weighted_gram(None)
-
-    def replace(self, column: int, block: Block) -> None:
-        """Give a dense column another basis of the same size."""
-        self.blocks[column] = block
-        self.gram = self.weighted_gram(None)
-
-    def weighted_gram(self, weights: Array | None) -> Array:
-        """Return the products of all dense bases, each pair with its own (K, K, row) `weights`."""
-        gram = np.zeros((self.dense_size, self.dense_size))
-        for k, m in combinations_with_replacement(self.dense, 2):
-            rows, left, right = self.overlap(k, m)
-            if weights is not None:
-                right = right * weights[k, m, rows, None]
-            gram[self.slices[k], self.slices[m]] = product = left.T @ right
-            gram[self.slices[m], self.slices[k]] = product.T
-        return gram
-
-    def overlap(self, k: int, m: int) -> tuple[slice, Array, Array]:
-        """Return the rows that two dense columns share, and both bases on those rows."""
-        first, second = self.blocks[k], self.blocks[m]
-        assert first.matrix is not None and second.matrix is not None
-        low = max(first.span.start, second.span.start)
-        high = max(low, min(first.span.stop, second.span.stop))
-        return (
-            slice(low, high),
-            first.matrix[low - first.span.start : high - first.span.start],
-            second.matrix[low - second.span.start : high - second.span.start],
-        )
-
-    def grid(self, x: NDArray[T]) -> NDArray[T]:
-        """Return a (pointwise column, row, ...) view of the pointwise part of `x`."""
-        return x[self.dense_size :].reshape(len(self.pointwise), self.rows, *x.shape[1:])
-
-    def values(self, x: Array) -> Array:
-        """Return the columns, shaped (K, row, ...), for parameters in the first axis of `x`."""
-        values = np.zeros((len(self.blocks), self.rows, *x.shape[1:]))
-        for column, block, part in zip(values, self.blocks, self.slices, strict=True):
-            column[block.span] = block.values(x[part])
-        return values
-
-    def project(self, values: Array) -> Array:
-        """Apply the transpose of `values`."""
-        x = np.zeros((self.size, *values.shape[2:]))
-        for column, block, part in zip(values, self.blocks, self.slices, strict=True):
-            x[part] = block.project(column)
-        return x
-
-    def products(self, x: Array) -> Array:
-        """Return the K x K Gram matrix of the columns."""
-        if self.pointwise:
-            values = self.values(x) if self.dense else self.grid(x)
-            return values @ values.T
-        apart = self._membership * x[:, None]
-        return apart.T @ (self.gram @ apart)
-
-    def penalised(self, x: Array, weights: Array) -> Array:
-        """Return the weighted penalty matrix times `x`."""
-        result = np.zeros_like(x)
-        for block, part, weight in zip(self.blocks, self.slices, weights, strict=True):
-            if weight:
-                result[part] = weight * block.penalised(x[part])
-        return result
 
 
 class Solver:
@@ -192,50 +45,39 @@ class Solver:
 
     def _invert_rows(self) -> None:
         side, columns = self.side, self.side.pointwise
-        absent, self._group = side.patterns
+        present, self._group = side.patterns
         if self.held is not None:
-            absent, self._group = _patterns(side.grid(side.absent | self.held))
-        matrices = self.gram[columns][:, columns][None]
-        identity = np.eye(len(columns))
-        if self.weights[columns].any():
-            absent, self._group = absent[self._group], np.arange(side.rows)
+            present, self._group = patterns_of(side.grid(side.absent | self.held))
+        couplings = self.gram.take(columns, axis=0)
+        matrices, identity = couplings.take(columns, axis=1), _identity(len(columns))
+        if self.weights.take(columns).any():
+            present, self._group = present[self._group], np.arange(side.rows)
             matrices = matrices + (side.row_penalty.T * self.weights[columns])[:, None] * identity
-        present = ~(absent[:, None] | absent[:, :, None])
         matrices = np.where(present, matrices, identity)
         try:
             inverse = np.linalg.inv(matrices)
-            inflation = (inverse * matrices).diagonal(axis1=1, axis2=2)
-            regular = inflation.min() > 0 and inflation.max() < 1 / _SMALLEST_PIVOT
+            inflation = (inverse * matrices).diagonal(0, 1, 2)
+            regular = inflation.min() > 0 and inflation.max() < 1 / SMALLEST_PIVOT
         except np.linalg.LinAlgError:
             regular = False
         if not regular:
-            pivots = np.min([_cholesky(matrix)[1] for matrix in matrices], axis=0)
+            pivots = np.min([cholesky(matrix)[1] for matrix in matrices], axis=0)
             raise SingularError(side, columns[int(pivots.argmin())])
         self._inverse = inverse * present
-        # How each pointwise column gives way when another column changes, for each group of rows.
-        self._response = self._inverse @ self.gram[columns]
+        if side.dense:  # How pointwise columns give way to a change in another, by group of rows.
+            self._response = self._inverse @ couplings
 
     def _factorise_dense(self) -> None:
-        side = self.side
-        if not side.pointwise:
-            matrix = self.gram.take(side.pairs)
-            matrix *= side.gram
-        else:
-            reduced = self.gram - self.gram[:, side.pointwise] @ self._response
-            if len(reduced) == 1:
-                matrix = reduced.take(side.pairs) * side.gram
-            else:
-                matrix = side.weighted_gram(reduced[self._group].transpose(1, 2, 0))
-        for k in side.dense:
-            if self.weights[k]:
-                matrix[side.slices[k], side.slices[k]] += self.weights[k] * side.blocks[k].penalty
+        side, gram = self.side, self.gram
+        if side.pointwise:
+            reduced = gram - gram[:, side.pointwise] @ self._response
+            gram = reduced[0] if len(reduced) == 1 else reduced[self._group].transpose(1, 2, 0)
+        matrix = side.normal_matrix(gram, self.weights)
         if self.held is not None:
-            held = np.flatnonzero(self.held[: side.dense_size])
-            matrix[held], matrix[:, held] = 0, 0
-            matrix[held, held] = 1
-        self._factor, pivots = _cholesky(matrix)
-        if not pivots.min() > _SMALLEST_PIVOT:
-            raise SingularError(side, int(side.owner[np.argmin(pivots > _SMALLEST_PIVOT)]))
+            side.layout.hold(matrix, self.held)
+        self._factor, pivots = side.layout.factorise(matrix)
+        if not pivots.min() > SMALLEST_PIVOT:
+            raise SingularError(side, int(side.owner[np.argmin(pivots > SMALLEST_PIVOT)]))
 
     def _by_row(self, matrices: Array, vectors: Array) -> Array:
         """Multiply the vector of each row, in (column, row, ...), by the matrix of its group."""
@@ -260,17 +102,17 @@ class Solver:
         if self.held is not None:
             b = (b.T * ~self.held).T
         if not side.pointwise:
-            x: Array = dpotrs(self._factor, b, lower=1)[0]
+            x = side.layout.solve(self._factor, b)
+        elif not side.dense:
+            x = self._by_row(self._inverse, side.grid(b)).reshape(b.shape)
         else:
-            x = np.zeros(b.shape)
-            if side.dense:
-                passed = side.project(self._by_row(self._response.transpose(0, 2, 1), side.grid(b)))
-                dense = (b - passed)[: side.dense_size]
-                if self.held is not None:
-                    dense[self.held[: side.dense_size]] = 0
-                x[: side.dense_size] = dpotrs(self._factor, dense, lower=1)[0]
-                side.grid(x)[:] = -self._by_row(self._response, side.values(x))
-            side.grid(x)[:] += self._by_row(self._inverse, side.grid(b))
+            passed = side.project(self._by_row(self._response.transpose(0, 2, 1), side.grid(b)))
+            x, dense = np.zeros(b.shape), (b - passed)[: side.dense_size]
+            if self.held is not None:
+                dense[self.held[: side.dense_size]] = 0
+            x[: side.dense_size] = side.layout.solve(self._factor, dense)
+            given_way = self._by_row(self._response, side.values(x))
+            side.grid(x)[:] = self._by_row(self._inverse, side.grid(b)) - given_way
         if self._constraints is not None:
             x -= self._constraints[1] @ (self._constraints[0].T @ x)
         return x
@@ -279,6 +121,18 @@ class Solver:
         """Return the cheapest parameters whose products with the normals are those of `anchor`."""
         assert self._constraints is not None
         return self._constraints[1] @ (anchor @ self._constraints[0])
+
+    @cached_property
+    def _dense_inverse(self) -> Array:
+        return self.side.layout.inverse(self._factor)
+
+    def covariance(self, column: int) -> Array:
+        """Return the covariance of a dense column's parameters, for noise of unit variance."""
+        part = self.side.slices[column]
+        removed = (
+            np.zeros((self.side.size, 0)) if self._constraints is None else self._constraints[1]
+        )
+        return self._dense_inverse[part, part] - removed[part] @ removed[part].T
 
     def row_variance(self) -> Array:
         """Return the (K, row) variances of the columns' values, for noise of unit variance."""
@@ -290,11 +144,10 @@ class Solver:
         side, count = self.side, len(self.gram)
         covariance = np.zeros((side.rows, count, count))
         if side.dense:
-            inverse = dpotrs(self._factor, np.eye(side.dense_size), lower=1)[0]
             for k, m in combinations_with_replacement(side.dense, 2):
                 if crossed or k == m:
                     rows, left, right = side.overlap(k, m)
-                    product = left @ inverse[side.slices[k], side.slices[m]]
+                    product = left @ self._dense_inverse[side.slices[k], side.slices[m]]
                     covariance[rows, k, m] = covariance[rows, m, k] = np.vecdot(product, right)
         if side.pointwise:
             if side.dense:
@@ -324,7 +177,7 @@ def minimise(
     Bounds are met by block principal pivoting (Júdice & Pires, 1994), starting from the zeros of
     the `previous` solution.
     """
-    held = side.bounded & (previous <= 0) if side.bounded.any() else None
+    held = side.bounded & (previous <= 0) if side.any_bounded else None
     fewest, patience = side.size + 1, 0
     while True:
         solver = Solver(side, gram, weights, held)
@@ -348,16 +201,4 @@ def minimise(
         held = held ^ wrong
 
 
-def _cholesky(matrix: Array) -> tuple[Array, Array]:
-    """Return the lower factor, and the share of each diagonal entry that is left as its pivot."""
-    factor, failed = dpotrf(matrix.T, lower=1, clean=0)
-    if failed:
-        return factor, (np.arange(len(matrix)) != failed - 1).astype(float)
-    return factor, factor.diagonal() ** 2 / matrix.diagonal()
-
-
-def _patterns(absent: Flags) -> tuple[Flags, Indices]:
-    """Return the distinct columns of (column, row) `absent`, as rows, and each row's among them."""
-    codes = (1 << np.arange(len(absent))) @ absent
-    _, first, group = np.unique(codes, return_index=True, return_inverse=True)
-    return absent.T[first], group
+_identity = cache(np.eye)
