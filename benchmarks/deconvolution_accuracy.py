@@ -123,9 +123,10 @@ def errors(scenario, seeds):
         parts = deconvolve(truth.series, components, mass_balance=balance).components
         return [(parts[name], particle.rg) for name, particle in truth.particles.items()]
 
-    sizes = np.array(
-        [[np.divide([p.rg, *p.rg_interval95], rg) - 1 for p, rg in solved(s, s)] for s in seeds]
-    )
+    def size(part):
+        return [part.rg, *part.rg_interval95] if part.rg else [0, 0, 0]
+
+    sizes = np.array([[np.divide(size(p), rg) - 1 for p, rg in solved(s, s)] for s in seeds])
     curves = np.array(
         [[(p.profile.intensity, p.profile.sigma) for p, _ in solved(seeds[0], s)] for s in seeds]
     )

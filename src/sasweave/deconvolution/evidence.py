@@ -12,15 +12,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from sasweave.deconvolution.feasible import Region
+from sasweave.deconvolution.feasible import Region, species_of
 from sasweave.deconvolution.iteration import Run, converge, iterate
-from sasweave.deconvolution.mixing import mixing_modes
+from sasweave.deconvolution.mixing import Modes, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.smoothing import is_open, penalised_bases, powers
+from sasweave.deconvolution.starts import righted
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.evidence import good_parameters
 
 _ROUNDS = 15
+_SPECIES_SHARE = 0.05
 
 
 def converge_by_evidence(problem: Problem, start: State, roles: Sequence[str]) -> Run:
@@ -29,7 +31,11 @@ def converge_by_evidence(problem: Problem, start: State, roles: Sequence[str]) -
     for _ in range(3):
         state, steps = iterate(problem, state, 8).state, steps + 8
         state = replace(state, smoothing=_updated(problem, state))
+    tried = False
     for _ in range(_ROUNDS):
+        if not tried and (v := righted(problem, state, roles)) is not None:
+            state = iterate(problem, replace(state, v=v, held=None), 8).state
+            tried, steps = True, steps + 8
         state, moved = _placed(problem, problem.upright(state), roles)
         run = converge(problem, state, tolerance=1e-5, limit=40, warm_up=2)
         state, steps = (
@@ -53,7 +59,7 @@ def _updated(problem: Problem, state: State) -> Array:
         if is_open(basis) and block.spectrum.size and power[side, k] > 0:
             x = (state.u, state.v)[side][problem.sides[side].slices[k]]
             d = block.spectrum * power[side, k]
-            roughness = max(x @ block.penalised(x), 1e-300)
+            roughness = max(float(x @ block.penalised(x)), 1e-300)
             wanted = problem.noise(state) * good_parameters(d, weight or d.min()) / roughness
             smoothing[side, k] = np.clip(wanted, 1e-15 * d.max(), 10 * d.max())
     return smoothing
@@ -62,11 +68,25 @@ def _updated(problem: Problem, state: State) -> Array:
 def _placed(problem: Problem, state: State, roles: Sequence[str]) -> tuple[State, float]:
     """Return `state` with its undecided modes centred and held, and how far they moved."""
     modes = mixing_modes(problem, state, roles)
-    open_modes = modes.undecided
-    if not open_modes.any():
+    axes = _of_species(modes, roles)
+    if not axes.size:
         return replace(state, held=None), 0.0
-    move = Region(problem, state, modes, roles).centre()[open_modes]
-    pulls = np.tensordot(modes.y @ modes.y.T, modes.dc[..., open_modes], 1)
-    v = state.v + modes.v[:, open_modes] @ move
+    move = Region(problem, state, modes, roles).centre() @ axes
+    pulls = np.tensordot(modes.y @ modes.y.T, modes.dc @ axes, 1)
     held = problem.concentrations.project(pulls)
-    return replace(state, v=v, held=held), float(np.abs(move).max())
+    return replace(state, v=state.v + modes.v @ axes @ move, held=held), float(np.abs(move).max())
+
+
+def _of_species(modes: Modes, roles: Sequence[str]) -> Array:
+    """Return, as orthonormal columns, the undecided combinations of modes that change species.
+
+    How backgrounds mix with each other does not matter, and holding that would spoil their fit.
+    """
+    axes = np.eye(len(modes.stiffness))[:, modes.undecided]
+    change = np.zeros((axes.shape[1],) * 2)
+    for columns, changes in ((modes.y, modes.dy), (modes.c, modes.dc)):
+        for k in species_of(roles):
+            moved = changes[k] @ axes
+            change += moved.T @ moved / (columns[k] @ columns[k])
+    shares, turns = np.linalg.eigh(change)
+    return np.asarray(axes @ turns[:, shares > _SPECIES_SHARE])

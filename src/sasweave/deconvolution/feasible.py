@@ -31,9 +31,14 @@ def binned(values: Array, count: int = _TESTS) -> Array:
     return np.asarray(whole.reshape(len(values) // size, size, *values.shape[1:]).mean(axis=1))
 
 
+def species_of(roles: Sequence[str]) -> list[int]:
+    """Return the places of the species among the components."""
+    return [k for k, role in enumerate(roles) if role == "species"]
+
+
 def is_difference(modes: Modes, roles: Sequence[str]) -> bool:
     """Return whether the species add up to intensities that are clearly negative somewhere."""
-    species = [k for k, role in enumerate(roles) if role == "species"]
+    species = species_of(roles)
     return clearly_negative(modes.y[species], modes.c[species])
 
 
@@ -57,8 +62,7 @@ class Region:
         self._mixings = mixings.reshape(len(unit) ** 2, -1).T
         self._unmix = np.linalg.pinv(self._mixings, rcond=1e-6)
         tests: list[list[Array]] = [[np.zeros((0, len(self._mixings)))] for _ in range(2)]
-        signed = is_difference(modes, roles)
-        for k in (k for k, role in enumerate(roles) if role == "species" and not signed):
+        for k in [] if is_difference(modes, roles) else species_of(roles):
             basis, part = problem.bases[0][k], problem.profiles.slices[k]
             span = problem.concentrations.blocks[k].span
             weight = problem.frames.q_weight

@@ -42,7 +42,7 @@ def solve(
         if start == "efa":
             first = rotated_start(problem, first)
         elif iterations is None and all(part.start is None for part in components.values()):
-            first = best_start(problem, first)
+            first = best_start(problem, first, roles)
         run, early = _run(problem, first, roles, iterations)
         _check_present(problem, run.state)
         extraction = extract(frames, *problem.columns(run.state))

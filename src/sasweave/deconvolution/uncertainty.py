@@ -51,9 +51,10 @@ class Uncertainty:
         self.pull = np.nan_to_num(extraction.concentrations * frames.frame_weight - modes.c[:named])
         self.pull *= self._solvers[1].gram.diagonal()[:named, None]
         shifts = window_shifts(problem, modes, roles, self.pull)
-        even = even_draws(len(modes.stiffness) + shifts.shape[1] + 3)[len(modes.stiffness) :]
+        even = even_draws(len(modes.stiffness) + shifts.shape[1] + 4)[len(modes.stiffness) :]
         # A systematic shift has a known sign, and is taken to be 0 to 1.5 times its estimate.
-        self._normal, self._doubts = ndtri(even[:2]), 1.5 * even[2:]
+        # The estimates are often only noise, so half of the draws have no shift.
+        self._normal, self._doubts = ndtri(even[:2]), 1.5 * even[3:] * (even[2] > 0.5)
         moved = shifts @ self._doubts[1:]
         self.draws = [draws + moved for draws in Region(problem, state, modes, roles).draws()]
         self._spreads = [self._spread(draws) for draws in self.draws]

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from sasweave.deconvolution.components import ENDS, Ranged, Smooth
+from sasweave.deconvolution.feasible import species_of
 from sasweave.deconvolution.mixing import Modes
 from sasweave.deconvolution.problem import Problem
 from sasweave.numerics.arrays import Array
@@ -23,7 +24,7 @@ def window_shifts(problem: Problem, modes: Modes, roles: Sequence[str], pull: Ar
 
     `pull` is the product of the weighted profiles with the residuals, shaped (K, frame).
     """
-    species = [k for k, role in enumerate(roles) if role == "species"]
+    species = species_of(roles)
     if len(species) < 2 or not modes.stiffness.size:
         return np.zeros((len(modes.stiffness), 0))
     count, sizes = len(modes.c), np.linalg.norm(modes.c, axis=1)
@@ -40,9 +41,12 @@ def window_shifts(problem: Problem, modes: Modes, roles: Sequence[str], pull: Ar
             beyond = modes.c[m, outward[strip:]]
             if error * sizes[m] < 0.1 * sizes[k] * np.linalg.norm(beyond):
                 tail = -excess[place, outward[strip:]] @ beyond / (beyond @ beyond)
+                noise = error / np.linalg.norm(beyond)
             else:
                 tail = _extrapolated(modes.c[k, inward], modes.c[m, inward], strip)
                 tail = np.clip(tail, *(np.array([-1, 1]) * _MOST_LEFT * sizes[k] / sizes[m]))
+                noise = error / max(np.abs(modes.c[m, there]).max(), 1e-300)
+            tail -= np.clip(tail, -noise, noise)
             targets.append(np.zeros((count, count)))
             targets[-1][m, k] = -tail * sizes[m] / sizes[k]
     # Express each wanted mixing of the profiles in the modes. Changes of scale do not count.
