@@ -78,6 +78,10 @@ def ion_exchange(rng, seed):
     )
 
 
+def automatic_exchange(rng, seed):
+    return ion_exchange(rng, seed)[0], None, None
+
+
 def titration(rng, seed):
     bound, free = particles(rng, 2)
     shape = {"midpoint": rng.uniform(60, 160), "hill": rng.uniform(1, 2)}
@@ -120,8 +124,9 @@ def errors(scenario, seeds):
 
     def solved(truth_seed, seed):
         truth, components, balance = scenario(np.random.default_rng(truth_seed), seed)
-        parts = deconvolve(truth.series, components, mass_balance=balance).components
-        return [(parts[name], particle.rg) for name, particle in truth.particles.items()]
+        parts = deconvolve(truth.series, components, mass_balance=balance).components.values()
+        species = [part for part in parts if part.role == "species"]
+        return [(p, true.rg) for p, true in zip(species, truth.particles.values(), strict=True)]
 
     def size(part):
         return [part.rg, *part.rg_interval95] if part.rg else [0, 0, 0]
@@ -152,7 +157,7 @@ def main():
         automatic(seeds)
     if "errors" in options.checks:
         print("Targets: scatter / sigma 0.9 to 1.1, covered 88 %, width under 5 RMS errors")
-        for scenario in (ion_exchange, titration, mixing, mixing_with_balance):
+        for scenario in (ion_exchange, automatic_exchange, titration, mixing, mixing_with_balance):
             errors(scenario, seeds)
 
 

@@ -20,7 +20,9 @@ from sasweave.numerics.blocks import Side
 # Smoothing is there to suppress noise. That one mixture of species is a little smoother than
 # another is no evidence for it, so its penalties all but vanish when mixtures are compared.
 _TEMPERING = 1e-3
-_PEAK_TEMPERING = 0.03  # The shape of a peak is evidence, though less than its penalty says.
+# The shape of a peak is evidence: enough to choose a mixture by, but a wrong shape can fit as well
+# as the right one, so it must not narrow the intervals.
+SHAPES_TRUSTED, SHAPES_DOUBTED = 1.0, 3e-4
 _UNDECIDED = 0.2
 
 
@@ -74,16 +76,16 @@ def conditional_solvers(problem: Problem, state: State, smoothing: Array) -> tup
     return solver, Solver(right, left.products(state.u), smoothing[1])
 
 
-def mixing_modes(problem: Problem, state: State, roles: Sequence[str]) -> Modes:
-    """Return the modes at `state`."""
+def mixing_modes(problem: Problem, state: State, roles: Sequence[str], shapes: float) -> Modes:
+    """Return the modes at `state`. `shapes` multiplies the smoothing towards peak shapes."""
     left, right = problem.sides
     y, c = left.values(state.u), right.values(state.v)
     smoothing = state.smoothing * _TEMPERING
     for k, (role, part) in enumerate(zip(roles, problem.components.values(), strict=True)):
-        if role == "background" or getattr(part.kind, "peaks", ()):
-            smoothing[1, k] = state.smoothing[1, k] * (
-                1 if role == "background" else _PEAK_TEMPERING
-            )
+        if role == "background":
+            smoothing[1, k] = state.smoothing[1, k]
+        elif getattr(part.kind, "peaks", ()):
+            smoothing[1, k] = state.smoothing[1, k] * shapes
     try:
         solvers = conditional_solvers(problem, state, smoothing)
     except SingularError:

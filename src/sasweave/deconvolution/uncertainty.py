@@ -10,13 +10,23 @@ from scipy.special import ndtri
 from sasweave.curve_analysis.guinier_fit import Guinier
 from sasweave.deconvolution.extraction import Extraction
 from sasweave.deconvolution.feasible import Region, even_draws
-from sasweave.deconvolution.mixing import conditional_solvers, mixing_modes
+from sasweave.deconvolution.mixing import SHAPES_DOUBTED, SHAPES_TRUSTED, Modes, conditional_solvers, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.size import ACCURACY, low_q_moments
 from sasweave.deconvolution.windows import window_shifts
 from sasweave.numerics.arrays import Array
 
 _Z95 = np.array([[-1.96], [1.96]])
+
+
+def _scatter(modes: Modes, steps: float) -> Array:
+    """Return the variance that the modes add to the weighted profiles, for noise of unit variance.
+
+    A mode scatters as far as the `steps` have followed it; one that is undecided, hardly.
+    """
+    rate = modes.stiffness / modes.conditional.diagonal()
+    followed = -np.expm1(-np.maximum(rate, 1e-300) * steps)
+    return modes.dy**2 @ (followed**2 * ~modes.undecided / (modes.stiffness + 1) / modes.noise)
 
 
 class Uncertainty:
@@ -45,7 +55,7 @@ class Uncertainty:
         steps: float,
     ) -> None:
         self._problem, self._state, self._extraction = problem, state, extraction
-        self.modes = modes = mixing_modes(problem, state, roles)
+        self.modes = modes = mixing_modes(problem, state, roles, SHAPES_DOUBTED)
         self._solvers = conditional_solvers(problem, state, state.smoothing)
         named, frames = len(roles), problem.frames
         self.pull = np.nan_to_num(extraction.concentrations * frames.frame_weight - modes.c[:named])
@@ -60,11 +70,9 @@ class Uncertainty:
         self._spreads = [self._spread(draws) for draws in self.draws]
         self.forward_changes = np.zeros((named, len(modes.stiffness)))
         self._own_variance = self._overlapped()
-        # A mode scatters as far as the steps have followed it; one that is undecided, hardly.
-        rate = modes.stiffness / modes.conditional.diagonal()
-        followed = -np.expm1(-np.maximum(rate, 1e-300) * steps)
-        variance = followed**2 * ~modes.undecided / (modes.stiffness + 1) / modes.noise
-        mixed = (modes.dy[:named, : len(frames.q_weight)] ** 2 @ variance) / frames.q_weight**2
+        shaped = any(getattr(part.kind, "peaks", ()) for part in problem.components.values())
+        fitted = mixing_modes(problem, state, roles, SHAPES_TRUSTED) if shaped else modes
+        mixed = _scatter(fitted, steps)[:named, : len(frames.q_weight)] / frames.q_weight**2
         self.profile_sigma = np.sqrt(self._own_variance + mixed)
         self._concentration_variance = self._solvers[1].row_variance() * modes.noise
 
