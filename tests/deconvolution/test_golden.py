@@ -5,6 +5,8 @@ import tomllib
 import numpy as np
 import pytest
 
+from sasweave import Component, Simple, Smooth, deconvolve, load_job, read_series
+from sasweave.deconvolution import evolving_factors, factor_analysis, rotate
 from sasweave.jobs.loader import build_job
 
 JOBS = {
@@ -126,3 +128,61 @@ def test_bsa_as_bioxtas_raw_gives_it(shared):
     dimer, monomer = result.components.values()
     assert dimer.profile.intensity.sum() == pytest.approx(194.773636670591, rel=1e-7)
     assert monomer.rg == pytest.approx(28.2, abs=0.5)
+
+
+@pytest.fixture(scope="module")
+def sec(shared):
+    return read_series(shared / "data/regals/PheH_0phe_SEC.mat"), golden(shared, "PheH_0phe_SEC")
+
+
+def test_singular_values_and_evolving_factors(sec):
+    series, expected = sec
+    values = factor_analysis(series).values
+    assert values == pytest.approx(expected["normalised_singular_values"], rel=1e-7)
+    factors = evolving_factors(series, stride=3, width=30)
+    assert factors.windows == pytest.approx(expected["efa_windows"], abs=0.05)
+    for ours, key in ((factors.forward, "efa_forward"), (factors.reverse, "efa_reverse")):
+        signal = expected[key][:, ::3] > 1.1
+        assert ours[signal] == pytest.approx(expected[key][:, ::3][signal], rel=1e-3)
+
+
+def test_rotation_and_refinement(sec):
+    series, expected = sec
+    profiles, concentrations = rotate(series, expected["efa_windows"])
+    for ours, key in ((profiles, "efa_profiles"), (concentrations, "efa_concentrations")):
+        assert ours.T == pytest.approx(expected[key], abs=1e-6 * np.abs(expected[key]).max())
+    windows = {str(k): Component(Simple(*ends)) for k, ends in enumerate(expected["efa_windows"])}
+    result = deconvolve(series, windows, start="efa", iterations=50)
+    assert result.chi2 == pytest.approx(0.8869554, abs=1e-7)
+    assert_iterate(result, expected)
+    assert_extracted(result, expected)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_smoothing_by_the_evidence_fits_as_well_as_the_published(shared, job):
+    tables = document(shared, job)
+    for component in tables["components"].values():
+        for basis in component.values():
+            del basis["smoothing"], basis["nodes"]
+    result = run(shared / "jobs", tables, iterations=None)
+    assert result.converged
+    assert result.chi2 < 1.02 * golden(shared, JOBS[job])["chi2"]
+    if job == "msba_mixing":
+        assert 24 < result.components["dimer"].rg < 26.5
+
+
+def test_the_drift_of_msba_with_the_published_smoothing_is_reported(shared):
+    result = run(shared / "jobs", document(shared, "msba_mixing"), iterations=None)
+    messages = {finding.code: finding.message for finding in result.findings}
+    assert "'dimer'" in messages["ambiguous"]
+    assert "'dimer'" in messages["unphysical_profile"]
+
+
+@pytest.mark.parametrize("kind", [Simple, Smooth])
+def test_two_of_four_species_in_bsa_are_spurious(shared, kind):
+    series = load_job(shared / "jobs/bsa_sec.toml").compute.args[0]
+    windows = {"a": (130, 175), "dimer": (135, 187), "monomer": (149, 225), "d": (185, 230)}
+    result = deconvolve(series, {name: Component(kind(*ends)) for name, ends in windows.items()})
+    assert [finding.code for finding in result.findings].count("spurious_component") == 2
+    two = deconvolve(series, {"dimer": Component(kind(130, 187)), "m": Component(kind(149, 230))})
+    assert "spurious_component" not in [finding.code for finding in two.findings]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,9 @@ from sasweave.data import Curve
 from sasweave.deconvolution.components import Component, RealSpace
 from sasweave.deconvolution.frames import Frames
 from sasweave.deconvolution.result import Deconvolution
+from sasweave.errors import InputError
+
+_TRIALS = (0.4, 0.7, 1.25)  # times the longest distance that the frames show
 
 
 def with_dmax(
@@ -21,34 +24,57 @@ def with_dmax(
 ) -> Mapping[str, Component]:
     """Return `components` with a number for each dmax that is ``"auto"``.
 
-    A first `fit` allows more room than any part of the series needs. Each extracted profile then
-    gets the dmax that the evidence of its indirect transform gives, and that is done once more.
+    After a `fit` with trial lengths, each extracted profile gets the dmax that the evidence of its
+    indirect transform gives, and is fitted again. Long trials let species swap roles and short ones
+    can mix them, so several are tried. The best fit's profiles then give the lengths once more.
     """
     profiles = {
         name: part.profile
         for name, part in components.items()
         if isinstance(part.profile, RealSpace) and part.profile.dmax == "auto"
     }
-
-    def given(lengths: Mapping[str, float]) -> Mapping[str, Component]:
-        return dict(components) | {
-            name: replace(components[name], profile=replace(profile, dmax=round(lengths[name], 1)))
-            for name, profile in profiles.items()
-        }
-
     if not profiles:
         return components
+
+    def given(lengths: Iterable[float]) -> Mapping[str, Component]:
+        return dict(components) | {
+            name: replace(components[name], profile=replace(profile, dmax=round(length, 1)))
+            for (name, profile), length in zip(profiles.items(), lengths, strict=True)
+        }
+
+    def continued(result: Deconvolution) -> Mapping[str, Component]:
+        parts = result.components
+        chosen = given(_dmax(parts[name].profile) for name in profiles)
+        return {name: replace(chosen[name], start=parts[name].concentration) for name in chosen}
+
+    longest, results, failures = _longest(frames), [], []
+    for share in _TRIALS:
+        # Unequal lengths tell apart components that are otherwise set up alike.
+        lengths = share * longest * np.geomspace(0.8, 1, len(profiles) + 1)[1:]
+        try:
+            results.append(fit(continued(fit(given(lengths.tolist())))))
+        except InputError as error:
+            failures.append(error)
+    if not results:
+        raise failures[0]
+    return continued(min(results, key=_cost))
+
+
+def _longest(frames: Frames) -> float:
+    """Return the largest dmax of the strong quarters of the series."""
     q, count = frames.series.q, len(frames.series)
     parts = np.array_split(np.arange(count), min(count, 4))
     sums = [(frames.intensity[:, p].sum(axis=1), np.sqrt(len(p)) / frames.q_weight) for p in parts]
     strongest = max(np.linalg.norm(total / sigma) for total, sigma in sums)
     curves = [Curve(q, *pair) for pair in sums if np.linalg.norm(pair[0] / pair[1]) > strongest / 5]
-    lengths = dict.fromkeys(profiles, 1.25 * max(map(_dmax, curves)))
-    for _ in range(2):
-        separated = fit(given(lengths)).components
-        for name in profiles:
-            lengths[name] = _dmax(separated[name].profile)
-    return given(lengths)
+    return max(map(_dmax, curves))
+
+
+def _cost(result: Deconvolution) -> float:
+    """Return the Bayesian information criterion, which stands in for the evidence."""
+    points = result.series.intensity.size
+    good = sum(sum(part.good_parameters.values()) for part in result.components.values())
+    return float(points * np.log(result.chi2) + good * np.log(points))
 
 
 def _dmax(curve: Curve) -> float:
