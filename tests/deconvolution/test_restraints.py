@@ -204,7 +204,10 @@ def test_difference_data_give_the_change_of_the_distances():
 
 def test_profile_errors_match_the_scatter_where_peaks_overlap():
     peaks = {"a": Peak(LARGE, 60, 12), "b": Peak(SMALL, 76, 12)}
-    components = {"a": Component(Smooth(15, 105, nodes=30)), "b": Component(Smooth(31, 121, nodes=30))}
+    components = {
+        "a": Component(Smooth(15, 105, nodes=30)),
+        "b": Component(Smooth(31, 121, nodes=30)),
+    }
     q = np.linspace(0.01, 0.3, 100)
     runs = [simulate_elution(peaks, frames=140, q=q, seed=seed).series for seed in range(25)]
     parts = [deconvolve(series, components).components["a"] for series in runs]
@@ -253,7 +256,9 @@ def test_any_mix_of_bases_gives_finite_numbers_or_a_clear_error(seed):
         smoothing = rng.choice([None, None, 10 ** rng.uniform(-3, 8)])
         concentrations = [
             Simple(*ends, non_negative=bounded),
-            Smooth(*ends, nodes=int(rng.integers(5, 40)), smoothing=smoothing, non_negative=bounded),
+            Smooth(
+                *ends, nodes=int(rng.integers(5, 40)), smoothing=smoothing, non_negative=bounded
+            ),
         ]
         profiles = [Simple(), Smooth(nodes=20), RealSpace(110, non_negative=bounded)]
         return Component(concentrations[rng.integers(2)], profiles[rng.integers(3)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ from sasweave.errors import InputError
 from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array
 from sasweave.preparation import Buffer, find_buffer, subtract_buffer
+from sasweave.preparation.buffer_search import Ranges
 
 _FEWEST_ELUTION_FRAMES = 30
 _MOST_SPECIES = 6
@@ -40,7 +42,7 @@ class Setup:
 
     series: Series
     components: Mapping[str, Component]
-    buffer: tuple[tuple[int, int], ...] = ()
+    buffer: Ranges = ()
     reasons: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
 
@@ -76,16 +78,37 @@ def set_up(series: Series) -> Setup:
             f"{series.name}: no peak scatters like a particle, with a Guinier region above the "
             "noise. Name the components and their ranges in a job"
         )
+    tally = ", ".join(f"{role} × {count}" for role, count in Counter(roles).items())
     reasons = (
         "The intensity rises to peaks and falls again, so this is taken for a chromatography run.",
         f"The buffer was subtracted: {buffer.reason}."
         if ranges
         else "No buffer was left to subtract.",
-        f"Peak shapes on a smooth baseline gave {roles.count('species')} species, "
-        f"{roles.count('background')} backgrounds and {roles.count('interaction')} interparticle "
-        "terms, and their windows. The fit does not assume those shapes.",
+        f"The peaks, their windows and the baseline gave these components: {tally}.",
+        "Each concentration is smoothed towards the shape of its peak, as far as the data allow.",
     )
-    return Setup(series, components, ranges, reasons)
+    findings = tuple(_other_peaks(series, components))
+    return Setup(series, components, _whole_groups(series, ranges), reasons, findings)
+
+
+def _whole_groups(series: Series, ranges: Ranges) -> Ranges:
+    """Return `ranges` in the frames as measured, if those of `series` are means of several."""
+    size = int(np.diff(series.frames).min())
+    return tuple((first, last + size - 1) for first, last in ranges)
+
+
+def _other_peaks(series: Series, components: Mapping[str, Component]) -> Iterator[Finding]:
+    """Name the peaks that are no species, unless they are so wide that they are baseline."""
+    peaks = {n: p for n, part in components.items() for p in getattr(part.kind, "peaks", ())[:1]}
+    widest = max(peak.width for name, peak in peaks.items() if components[name].role == "species")
+    for name, peak in peaks.items():
+        if components[name].role == "background" and peak.width < 1.5 * widest:
+            message = (
+                f"The peak at {series.x_label} {peak.centre:.0f} does not scatter "
+                f"like a particle, so it is fitted as '{name}'. It may be salt, a bubble, or an "
+                "aggregate too large for the lowest q."
+            )
+            yield Finding("other_peak", message, 'If it is a species, give it role = "species".')
 
 
 def _elution_buffer(series: Series) -> Buffer | None:
@@ -117,6 +140,12 @@ def _titration(series: Series) -> Setup:
         raise InputError(f"{series.name}: nothing stands out of the noise, so there is no species")
     weight = frames_of(series).q_weight
     signed = clearly_negative(factors.profiles[:count] * weight, factors.concentrations[:count])
+    if not signed and _is_flat(series.q, factors.profiles[0]):
+        raise InputError(
+            f"{series.name}: there is no elution peak, and the frames level off at high q as a "
+            "buffer does, so nothing in them is seen to be a particle. If the buffer is still in "
+            "them, give it as buffer; otherwise name the components in a job"
+        )
     starts = _purest(factors, count, weight)
     basis = Smooth(zero_at=(), nodes=int(np.clip(2 * len(series), 3, 50)))
     components = {
@@ -137,6 +166,12 @@ def _titration(series: Series) -> Setup:
     )
     findings = tuple(_needed(series, dict(zip(components, starts, strict=True))))
     return Setup(series, components, (), reasons, findings)
+
+
+def _is_flat(q: Array, profile: Array) -> bool:
+    """Return whether a curve is high and level over the upper half of its q range."""
+    low, _, third, last = (np.mean(part) for part in np.array_split(profile[np.argsort(q)], 4))
+    return bool(min(third, last) > 0.3 * low and last > 0.8 * third)
 
 
 def _purest(factors: Factors, count: int, weight: Array) -> Array:

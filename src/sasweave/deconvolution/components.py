@@ -137,7 +137,8 @@ class Smooth(Ranged):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_nodes(self, ("zero_at", "flat_at"))
-        _ends(list(self.value_at), "value_at")
+        values = zip(_ends(list(self.value_at), "value_at"), self.value_at.values(), strict=True)
+        object.__setattr__(self, "value_at", dict(values))
         if not all(value and math.isfinite(value) for value in self.value_at.values()):
             raise InputError("value_at takes finite values other than zero; for zero use zero_at")
         if both := set(self.zero_at or ()) & set(self.value_at):
@@ -296,7 +297,7 @@ class MassBalance:
 
 
 def _ends(ends: Sequence[str], key: str) -> tuple[str, ...]:
-    ends = (ends,) if isinstance(ends, str) else tuple(ends)
+    ends = tuple(str(end).lower() for end in ([ends] if isinstance(ends, str) else ends))
     for end in ends:
         if end not in ENDS:
             raise InputError(f"{key}: unknown end '{end}'. {did_you_mean(str(end), ENDS)}")

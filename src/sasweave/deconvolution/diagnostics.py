@@ -16,7 +16,7 @@ from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array, Indices
 
 _CHANGE = 0.05  # a relative change of a profile or concentration that is worth telling
-_Q_BINS = 50
+_PATTERN = 3.0
 RESTRAINTS = (
     "Add what you know: a range or zero_at where a species is absent, a known profile, a mass "
     "balance, or a second series."
@@ -65,58 +65,6 @@ def ambiguity(
 
 def _shape_change(before: Array, after: Array) -> Array:
     return np.asarray(np.linalg.norm(after - before, axis=1) / np.linalg.norm(after, axis=1))
-
-
-def spurious(parts: Mapping[str, Separated], modes: Modes) -> Iterator[Finding]:
-    """Name the components that only fit noise, and species that are another's square."""
-    names, roles = list(parts), [part.role for part in parts.values()]
-    kept = [k for k, role in enumerate(roles) if role != "background"]
-    # Real profiles are smooth in q and noise is not, so coarse bins keep the signal alone.
-    size = -(-modes.y.shape[1] // _Q_BINS)
-    y = np.add.reduceat(modes.y, np.arange(0, modes.y.shape[1], size), axis=1) / np.sqrt(size)
-    grams = np.array([y @ y.T, modes.c @ modes.c.T])
-    norms = np.sqrt(grams.diagonal(axis1=1, axis2=2))
-    units, signal = grams / norms[:, None] / norms[..., None], norms.prod(axis=0)
-    for k in sorted(kept, key=lambda k: signal[k]):
-        # Only components that are present together can stand in for each other.
-        group = [m for m in kept if abs(units[1, k, m]) > 0.15]
-        left, right = units[:, group][:, :, group]
-        weakest = np.linalg.eigvals(
-            left * np.outer(signal[group], signal[group]) @ right
-        ).real.min()
-        good = parts[names[k]].good_parameters
-        noise = np.sqrt(min(good["profile"], _Q_BINS)) + np.sqrt(good["concentration"])
-        cost = _distinct(left) * _distinct(right) * signal[group] ** 2
-        if weakest < 1.2 * noise**2 * modes.noise and cost[group.index(k)] < 10 * cost.min():
-            kept.remove(k)
-            message = (
-                f"'{names[k]}' adds nothing above the noise that the other components could not "
-                "describe, so the data are no evidence for it."
-            )
-            yield Finding("spurious_component", message, "Remove it.")
-    species = [k for k in kept if roles[k] == "species" and not is_difference(modes, roles)]
-    for k, m in ((k, m) for k in species for m in species if signal[k] < signal[m]):
-        if is_square(modes.c[k], modes.c[m]):
-            message = (
-                f"'{names[k]}' follows the square of the concentration of '{names[m]}', as an "
-                "interparticle effect does. It is no species, unless a dimer in fast exchange."
-            )
-            remedy = f'Give it concentration = {{ basis = "squared", of = "{names[m]}" }}.'
-            yield Finding("spurious_component", message, remedy)
-
-
-def _distinct(gram: Array) -> Array:
-    """Return the share of each unit column that is orthogonal to the other columns."""
-    inverse = np.linalg.inv(gram + 1e-14 * np.eye(len(gram)))
-    return np.asarray(np.abs(inverse.diagonal()) ** -0.5)
-
-
-def is_square(candidate: Array, parent: Array) -> bool:
-    """Return whether the square of `parent` explains what `parent` leaves of `candidate`."""
-    shapes = np.array([candidate, parent**2, parent**0])
-    rests = shapes - np.outer(shapes @ parent, parent) / (parent @ parent)
-    square, constant = (rests[1:] @ rests[0]) ** 2 / (np.vecdot(rests[1:], rests[1:]) + 1e-300)
-    return bool(square > max(0.9 * rests[0] @ rests[0], constant))
 
 
 def unphysical(parts: Mapping[str, Separated], modes: Modes, lowest_q: float) -> Iterator[Finding]:
@@ -168,18 +116,39 @@ def misfit(problem: Problem, state: State, extraction: Extraction) -> Iterator[F
     quiet = np.sort(chi2)[np.isfinite(chi2).sum() // 4]
     expected = min(max(noise, 1), 1.25 * max(quiet, noise))
     bad = np.flatnonzero(chi2 > expected * (1 + max(0.25, 6 * np.sqrt(2 / len(series.q)))))
+    how = f"χ² reaches {chi2[bad].max(initial=0):.3g}, where the noise explains {expected:.3g}"
+    if not bad.size:
+        strength, bad = _pattern(problem, profiles, concentrations, expected)
+        how = f"at low q the residuals have a pattern, {strength:.0f} times what noise makes"
     if bad.size:
         places = [
             f"{name} " * (len(problem.frames.runs) > 1) + _in_ranges(series.frames, inside)
             for name, (_, run) in problem.frames.runs.items()
             if (inside := bad[(bad >= run.start) & (bad < run.stop)]).size
         ]
-        message = (
-            f"The fit misses {'; '.join(places)}: χ² reaches {chi2[bad].max():.3g}, where the "
-            f"noise explains {expected:.3g}."
-        )
+        message = f"The fit misses {'; '.join(places)}: {how}."
         remedy = "Add a component, widen a range, raise a dmax, smooth less, or exclude bad frames."
         yield Finding("misfit", message, remedy)
+
+
+def _pattern(
+    problem: Problem, profiles: Array, concentrations: Array, variance: float
+) -> tuple[float, Indices]:
+    """Return the leading factor of the low-q residuals over that of noise, and any frames it marks.
+
+    A few points at low q can decide Rg and yet hardly raise the chi2 of a whole frame.
+    """
+    frames, count = problem.frames, concentrations.shape[1]
+    rows = np.argsort(frames.series.q)[: max(len(frames.q_weight) // 6, 3)]
+    residuals = frames.intensity[rows] - profiles[:, rows].T @ concentrations
+    residuals = np.nan_to_num(residuals / frames.series.sigma[rows], copy=False)
+    groups = [np.arange(0, n, -(-n // most)) for n, most in ((len(rows), 10), (count, 40))]
+    sizes = [np.diff(g, append=n) for g, n in zip(groups, residuals.shape, strict=True)]
+    sums = np.add.reduceat(np.add.reduceat(residuals, groups[1], axis=1), groups[0], axis=0)
+    _, singular, vectors = np.linalg.svd(sums / np.sqrt(np.outer(*sizes) * variance), False)
+    strength = singular[0] / np.sqrt(sums.shape).sum()
+    marked = np.abs(vectors[0]) > 0.5 * np.abs(vectors[0]).max()
+    return float(strength), np.flatnonzero(np.repeat(marked & (strength > _PATTERN), sizes[1]))
 
 
 def _in_ranges(frames: Indices, columns: Indices) -> str:

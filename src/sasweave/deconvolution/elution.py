@@ -170,7 +170,7 @@ def _merged(run: Chromatogram, peaks: Peaks) -> list[Eluting]:
             own = profiles[k if k < count else parents[k - count]]
             least = _SAME_ANGLE if k < count and len(others) == 1 else _LEAST_ANGLE
             alike = rest @ rest < least**2 * own @ own
-            # What is no particle, and a small part of a peak above it, only mends that peak's shape.
+            # What is no particle, and a small part of a peak above it, only mends its shape.
             under = k < count and any(
                 shapes[m][np.argmax(shapes[k])] * np.linalg.norm(profiles[m])
                 > 2 * np.linalg.norm(rest)
@@ -230,10 +230,11 @@ def _backgrounds(run: Chromatogram, peaks: Peaks, empty: Flags) -> list[int]:
 
     They get no more than the baseline needs: a supple background would take up part of a peak.
     """
-    baseline = peaks.terms[len(peaks.parameters) + len(peaks.squared) :, empty]
-    if empty.sum() < 2 * len(baseline):
-        return []
-    amounts = run.data[:, empty] @ np.linalg.qr(baseline.T)[0]
+    terms, data, first = peaks.terms, run.data, len(peaks.parameters) + len(peaks.squared)
+    if empty.sum() < 2 * (len(terms) - first):  # Then take what the peaks leave of all frames.
+        data, empty = data - (data @ np.linalg.pinv(terms))[:, :first] @ terms[:first], empty | True
+    baseline = terms[first:, empty]
+    amounts = data[:, empty] @ np.linalg.qr(baseline.T)[0]
     profiles, strengths, _ = np.linalg.svd(amounts, full_matrices=False)
     count = np.sum(strengths > 1.5 * (len(run.data) ** 0.5 + len(baseline) ** 0.5))
     needed = np.flatnonzero(np.abs(profiles[:, :count].T @ amounts).max(axis=0, initial=0) > 6)

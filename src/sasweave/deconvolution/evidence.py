@@ -14,7 +14,7 @@ import numpy as np
 
 from sasweave.deconvolution.feasible import Region, species_of
 from sasweave.deconvolution.iteration import Run, converge, iterate
-from sasweave.deconvolution.mixing import SHAPES_TRUSTED, Modes, mixing_modes
+from sasweave.deconvolution.mixing import Modes, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.smoothing import is_open, penalised_bases, powers
 from sasweave.deconvolution.starts import righted
@@ -67,7 +67,7 @@ def _updated(problem: Problem, state: State) -> Array:
 
 def _placed(problem: Problem, state: State, roles: Sequence[str]) -> tuple[State, float]:
     """Return `state` with its undecided modes centred and held, and how far they moved."""
-    modes = mixing_modes(problem, state, roles, SHAPES_TRUSTED)
+    modes = mixing_modes(problem, state, roles)
     axes = _of_species(modes, roles)
     if not axes.size:
         return replace(state, held=None), 0.0

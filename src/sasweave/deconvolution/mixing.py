@@ -20,9 +20,9 @@ from sasweave.numerics.blocks import Side
 # Smoothing is there to suppress noise. That one mixture of species is a little smoother than
 # another is no evidence for it, so its penalties all but vanish when mixtures are compared.
 _TEMPERING = 1e-3
-# The shape of a peak is evidence: enough to choose a mixture by, but a wrong shape can fit as well
-# as the right one, so it must not narrow the intervals.
-SHAPES_TRUSTED, SHAPES_DOUBTED = 1.0, 3e-4
+# That a peak has its shape and a background is smooth is evidence enough to choose a mixture by.
+# But a wrong shape or baseline can fit as well as the right one, so the intervals doubt them.
+_DOUBT_OF_PEAKS, _DOUBT_OF_BACKGROUNDS = 3e-4, 0.03
 _UNDECIDED = 0.2
 
 
@@ -71,21 +71,22 @@ def conditional_solvers(problem: Problem, state: State, smoothing: Array) -> tup
     normals = np.zeros((left.size, len(left.blocks)))
     for k, (basis, part) in enumerate(zip(problem.bases[0], left.slices, strict=True)):
         normals[part, k] = basis.norm_gradient(state.u[part])
-    others = problem.normals(state.u)
+    others = problem.normals(state)
     solver.constrain(normals if others is None else np.hstack([normals, others]))
     return solver, Solver(right, left.products(state.u), smoothing[1])
 
 
-def mixing_modes(problem: Problem, state: State, roles: Sequence[str], shapes: float) -> Modes:
-    """Return the modes at `state`. `shapes` multiplies the smoothing towards peak shapes."""
+def mixing_modes(
+    problem: Problem, state: State, roles: Sequence[str], *, doubting: bool = False
+) -> Modes:
+    """Return the modes at `state`, `doubting` the shapes of peaks and backgrounds or not."""
     left, right = problem.sides
     y, c = left.values(state.u), right.values(state.v)
     smoothing = state.smoothing * _TEMPERING
     for k, (role, part) in enumerate(zip(roles, problem.components.values(), strict=True)):
-        if role == "background":
-            smoothing[1, k] = state.smoothing[1, k]
-        elif getattr(part.kind, "peaks", ()):
-            smoothing[1, k] = state.smoothing[1, k] * shapes
+        if role == "background" or getattr(part.kind, "peaks", ()):
+            doubt = _DOUBT_OF_BACKGROUNDS if role == "background" else _DOUBT_OF_PEAKS
+            smoothing[1, k] = state.smoothing[1, k] * (doubt if doubting else 1)
     try:
         solvers = conditional_solvers(problem, state, smoothing)
     except SingularError:

@@ -143,7 +143,7 @@ class Peaks:
             yield replace(others, parameters=np.vstack([others.parameters, halves]))
 
     def exchanges(self) -> Iterator[Peaks]:
-        """Yield the ways to drop a term, to add a square, or to put a neighbour's for a peak."""
+        """Yield the ways to drop a term, to add a square, or to put one for neighbouring peaks."""
         for k, (centre, *_) in enumerate(self.parameters):
             yield replace(self, squared=tuple(sorted({*self.squared} ^ {k})))
             others = self.without(k)
@@ -151,6 +151,9 @@ class Peaks:
             for m, row in enumerate(others.parameters):
                 if abs(row[0] - centre) < 1.5 * np.exp(row[1]) and m not in others.squared:
                     yield replace(others, squared=(*others.squared, m))
+            if 0 < k < len(self.parameters) - 1:  # A peak with a square can pass for three.
+                alone = self.without(k + 1).without(k - 1)
+                yield replace(alone, squared=tuple(sorted({*alone.squared, k - 1})))
 
     def _with_another(self) -> Peaks:
         """Return these peaks and the Gaussian that explains most of what they leave."""
@@ -181,7 +184,7 @@ def find_peaks(data: Array, weight: Array) -> Peaks:
         sizes, peaks = np.linalg.norm(profiles, axis=1), len(trial.parameters)
         return all(
             sizes[m] < 0.3 * sizes[k]
-            and abs(profiles[m] @ profiles[k]) < 0.9 * sizes[m] * sizes[k]
+            and abs(profiles[m] @ profiles[k]) < 0.995 * sizes[m] * sizes[k]
             and sizes[k] > 0.4 * sizes[:peaks].max()
             for m, k in enumerate(trial.squared, start=peaks)
         )

@@ -123,11 +123,16 @@ class Problem:
         for x, side, bases in zip((u, v), self.sides, self.bases, strict=True):
             for part, basis in zip(side.slices, bases, strict=True):
                 x[part] = basis.start
+        frames = self.frames
         for k, (name, component) in enumerate(self.components.items()):
             if component.start is not None:
-                values = self.frames.per_frame(component.start, f"the start of '{name}'")
-                fitted = self.bases[1][k].fitted(values * self.frames.frame_weight)
-                v[self.concentrations.slices[k]] = fitted
+                values = frames.per_frame(component.start, f"the start of '{name}'")
+            elif k in self.parents.values():  # A flat start would equal its own square.
+                values = (frames.intensity.mean(axis=1) * frames.q_weight**2) @ frames.intensity
+                values /= np.abs(values).max() or 1
+            else:
+                continue
+            v[self.concentrations.slices[k]] = self.bases[1][k].fitted(values * frames.frame_weight)
         self.square(v)
         return State(u, v, np.zeros((2, len(self._cross))))
 
@@ -141,20 +146,32 @@ class Problem:
             )
             (self._cross[k],) = self._projected([k])
 
-    def normals(self, u: Array) -> Array | None:
+    @cached_property
+    def _outer(self) -> Array:
+        """1 for the rows where the structure factor is taken to be 1, and 0 for the others.
+
+        They lie beyond the fall of the mean frame to a fifth, at about q Rg = 2.2, and include at
+        least the upper two thirds of the q range.
+        """
+        q, mean = self.frames.series.q, np.abs(self.frames.intensity.mean(axis=1))
+        inner = q[mean > 0.2 * np.median(mean[q <= np.quantile(q, 0.05)])]
+        edge = min(np.quantile(inner, 0.95), q.min() + np.ptp(q) / 3)
+        return np.append(q > edge, np.zeros(self.profiles.rows - len(q)))
+
+    def normals(self, state: State) -> Array | None:
         """Return the directions that the profiles must be orthogonal to, as columns.
 
-        An interparticle term holds none of its species' profile in the upper two thirds of the q
-        range, where the structure factor is 1. The data alone leave that amount open.
+        An interparticle term holds none of its species' profile in the `_outer` rows. The data
+        alone leave that amount open.
         """
         if not (self.parents or self._ties):
             return None
-        side, q = self.profiles, self.frames.series.q
-        normals = dict(self._ties)
+        side, normals = self.profiles, dict(self._ties)
         for k, parent in self.parents.items():
-            outer = side.values(u)[parent]
-            outer[: len(q)] *= q > q.min() + min(np.ptp(q) / 3, 0.1)
-            normals[k] = side.blocks[k].project(outer)
+            # The noise of the two profiles is opposed, but that of their mean over the peak is not.
+            y, shares = side.values(state.u), self.concentrations.products(state.v)[parent]
+            mean = y[parent] + y[k] * shares[k] / shares[parent] * np.isfinite(state.misfit)
+            normals[k] = side.blocks[k].project(mean * self._outer)
         matrix = np.zeros((side.size, len(normals)))
         for column, (k, normal) in zip(matrix.T, normals.items(), strict=True):
             column[side.slices[k]] = normal
@@ -170,7 +187,7 @@ class Problem:
         if len(self._guess):
             b += self._masked_pull(state, 0, right.values(state.v))
         gram = right.products(state.v)
-        u = minimise(left, gram, state.smoothing[0], b, state.u, self.normals(state.u))
+        u = minimise(left, gram, state.smoothing[0], b, state.u, self.normals(state))
         for basis, part in zip(self.bases[0], left.slices, strict=True):
             u[part] /= basis.norm(u[part]) or 1
         return self.solve_concentrations(state, u)

@@ -17,6 +17,7 @@ from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.result import Deconvolution
 from sasweave.deconvolution.separation import roles_of, separated
 from sasweave.deconvolution.smoothing import initial_smoothing, is_open, penalised_bases
+from sasweave.deconvolution.spurious import spurious
 from sasweave.deconvolution.starts import best_start, rotated_start
 from sasweave.deconvolution.uncertainty import Uncertainty
 from sasweave.errors import InputError
@@ -51,7 +52,7 @@ def solve(
         raise problem.explain(error) from None
     parts = separated(problem, run.state, roles, extraction, errors)
     findings = [
-        *diagnostics.spurious(parts, errors.modes),
+        *spurious(problem, parts, errors.modes),
         *diagnostics.ambiguity(problem, run.state, early, roles, errors),
         *diagnostics.unphysical(parts, errors.modes, frames.series.q.min()),
         *diagnostics.misfit(problem, run.state, extraction),

@@ -64,7 +64,10 @@ def _reached(problem: Problem, start: State) -> State:
 def _odd(problem: Problem, state: State, roles: Sequence[str]) -> list[int]:
     """Return the species that take intensity away from the others, unless all are differences."""
     species = species_of(roles)
-    y, c = problem.profiles.values(state.u)[species], problem.concentrations.values(state.v)[species]
+    y, c = (
+        problem.profiles.values(state.u)[species],
+        problem.concentrations.values(state.v)[species],
+    )
     if not species or clearly_negative(y, c):
         return []
     shares = ((y @ y.T) * (c @ c.T)).sum(axis=1)

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from sasweave.curve_analysis.guinier_fit import Guinier
 from sasweave.deconvolution.extraction import Extraction
 from sasweave.deconvolution.feasible import Region, even_draws
-from sasweave.deconvolution.mixing import SHAPES_DOUBTED, SHAPES_TRUSTED, Modes, conditional_solvers, mixing_modes
+from sasweave.deconvolution.mixing import Modes, conditional_solvers, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.size import ACCURACY, low_q_moments
 from sasweave.deconvolution.windows import window_shifts
@@ -55,7 +55,7 @@ class Uncertainty:
         steps: float,
     ) -> None:
         self._problem, self._state, self._extraction = problem, state, extraction
-        self.modes = modes = mixing_modes(problem, state, roles, SHAPES_DOUBTED)
+        self.modes = modes = mixing_modes(problem, state, roles, doubting=True)
         self._solvers = conditional_solvers(problem, state, state.smoothing)
         named, frames = len(roles), problem.frames
         self.pull = np.nan_to_num(extraction.concentrations * frames.frame_weight - modes.c[:named])
@@ -71,7 +71,7 @@ class Uncertainty:
         self.forward_changes = np.zeros((named, len(modes.stiffness)))
         self._own_variance = self._overlapped()
         shaped = any(getattr(part.kind, "peaks", ()) for part in problem.components.values())
-        fitted = mixing_modes(problem, state, roles, SHAPES_TRUSTED) if shaped else modes
+        fitted = mixing_modes(problem, state, roles) if shaped else modes
         mixed = _scatter(fitted, steps)[:named, : len(frames.q_weight)] / frames.q_weight**2
         self.profile_sigma = np.sqrt(self._own_variance + mixed)
         self._concentration_variance = self._solvers[1].row_variance() * modes.noise

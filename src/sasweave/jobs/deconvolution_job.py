@@ -23,7 +23,7 @@ from sasweave.deconvolution import (
     deconvolve,
 )
 from sasweave.deconvolution.components import BASES
-from sasweave.errors import InputError, did_you_mean, located
+from sasweave.errors import InputError, located
 from sasweave.jobs.schema import Compute, JobTable, validated
 from sasweave.jobs.series_table import SeriesTable
 
@@ -41,7 +41,7 @@ class PeakTable(JobTable):
 class BasisTable(JobTable):
     """A component's ``concentration`` or ``profile``. Which keys apply depends on `basis`."""
 
-    basis: str
+    basis: Literal["simple", "smooth", "real_space", "known", "squared"]
     range: tuple[float, float] | None = None
     nodes: int | None = None
     zero_at: list[str] | str | None = None
@@ -60,8 +60,6 @@ class BasisTable(JobTable):
 
     def build(self, folder: Path) -> Any:
         """Return the basis."""
-        if self.basis not in BASES:
-            raise InputError(f"unknown basis '{self.basis}'. {did_you_mean(self.basis, BASES)}")
         kind = BASES[self.basis]
         options = self.model_dump(exclude_none=True, exclude={"basis"})
         names = {field.name for field in fields(kind)}
@@ -99,8 +97,9 @@ class ComponentTable(JobTable):
             by_series = {name: table.build(folder) for name, table in (self.series or {}).items()}
         with located("profile"):
             profile = self.profile.build(folder) if self.profile else Simple()
+        law = self.law and self.law.lower()
         return Component(
-            by_series or concentration, profile, role=self.role, start=self.start, law=self.law
+            by_series or concentration, profile, role=self.role, start=self.start, law=law
         )
 
 
