@@ -138,9 +138,10 @@ def errors(scenario, seeds):
     ratios = curves[:, :, 0].std(axis=0, ddof=1) / curves[:, :, 1].mean(axis=0)
     for k, (error, low, high) in enumerate(sizes.transpose(1, 2, 0)):
         rms = np.sqrt(np.mean(error**2))
+        whole, low_q = (np.sqrt(np.mean(part**2)) for part in (ratios[k], ratios[k, :30]))
         print(
-            f"{scenario.__name__:<20} species {k}: scatter / sigma {np.sqrt(np.mean(ratios[k] ** 2)):.2f} "
-            f"(lowest tenth of q {np.sqrt(np.mean(ratios[k, :30] ** 2)):.2f}); Rg RMS error {rms:.2%}, "
+            f"{scenario.__name__:<20} species {k}: scatter / sigma {whole:.2f} "
+            f"(lowest tenth of q {low_q:.2f}); Rg RMS error {rms:.2%}, "
             f"covered {np.mean((low <= 0) & (high >= 0)):.0%}, "
             f"median width {np.median(high - low) / rms:.1f} RMS errors"
         )

@@ -150,7 +150,7 @@ def test_rotation_and_refinement(sec):
     series, expected = sec
     profiles, concentrations = rotate(series, expected["efa_windows"])
     for ours, key in ((profiles, "efa_profiles"), (concentrations, "efa_concentrations")):
-        assert ours.T == pytest.approx(expected[key], abs=1e-6 * np.abs(expected[key]).max())
+        assert pytest.approx(expected[key], abs=1e-6 * np.abs(expected[key]).max()) == ours.T
     windows = {str(k): Component(Simple(*ends)) for k, ends in enumerate(expected["efa_windows"])}
     result = deconvolve(series, windows, start="efa", iterations=50)
     assert result.chi2 == pytest.approx(0.8869554, abs=1e-7)

@@ -46,7 +46,7 @@ def run(
         raise InputError("--dataset says whose file to replace; name the files after the job")
     loaded = load_job(job)
     options: dict[str, Any] = {}
-    if loaded.task == "study":
+    if loaded.task in ("study", "plan"):
         checkpoint = output / ".checkpoint"
         options = {"workers": workers, "scheduler": scheduler, "checkpoint": checkpoint}
     elif scheduler is not None:

@@ -99,7 +99,7 @@ def _whole_groups(series: Series, ranges: Ranges) -> Ranges:
 
 def _other_peaks(series: Series, components: Mapping[str, Component]) -> Iterator[Finding]:
     """Name the peaks that are no species, unless they are so wide that they are baseline."""
-    peaks = {n: p for n, part in components.items() for p in getattr(part.kind, "peaks", ())[:1]}
+    peaks = {n: p for n, part in components.items() for p in part.peaks[:1]}
     widest = max(peak.width for name, peak in peaks.items() if components[name].role == "species")
     for name, peak in peaks.items():
         if components[name].role == "background" and peak.width < 1.5 * widest:

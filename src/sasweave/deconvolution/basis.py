@@ -106,7 +106,8 @@ def peak_shape(z: Array, front: Array | float, tail: Array | float) -> Array:
 
     A positive `front` or `tail` makes that side exponential; a negative one ends it early.
     """
-    return np.exp(-(z**2) / np.maximum(2 + np.where(z > 0, z * tail, -z * front), 1e-3))
+    spread = np.maximum(2 + np.where(z > 0, z * tail, -z * front), 1e-3)
+    return np.asarray(np.exp(-(z**2) / spread))
 
 
 def profile_basis(profile: Profile, q: Array, weight: Array) -> Basis:

@@ -267,6 +267,11 @@ class Component:
         given = self.concentration
         return next(iter(given.values())) if isinstance(given, Mapping) else given
 
+    @property
+    def peaks(self) -> Sequence[Envelope]:
+        """The shapes that the concentration is smoothed towards, if any."""
+        return self.kind.peaks if isinstance(self.kind, Smooth) else ()
+
 
 @dataclass(frozen=True, eq=False)
 class MassBalance:

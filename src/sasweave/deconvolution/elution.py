@@ -69,7 +69,7 @@ class Chromatogram:
 
     def significant(self, squares: float) -> bool:
         """Return whether a sum of squares over the q bins is more than noise."""
-        return squares > len(self.data) + 5 * (2 * len(self.data)) ** 0.5
+        return squares > len(self.data) + 5 * math.sqrt(2 * len(self.data))
 
     def shape_error(self, peaks: Peaks) -> float:
         """Return the share of the strongest factor that `peaks` miss, beyond its noise."""

@@ -87,7 +87,7 @@ class Region:
         """Return the profiles' coefficients for (draw, wide mode) `moves`, and which are real."""
         identity = np.eye(round(self._mixings.shape[1] ** 0.5))
         matrices = identity + (moves @ self._mixings).reshape(-1, *identity.shape)
-        allowed = (moves @ self._tests[1] > -1).all(axis=1)
+        allowed = np.asarray((moves @ self._tests[1] > -1).all(axis=1))
         allowed[allowed] = np.linalg.det(matrices[allowed]) > 1e-3
         answers = np.zeros_like(moves)
         inverses = np.linalg.inv(matrices[allowed])

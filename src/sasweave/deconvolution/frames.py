@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,7 +67,7 @@ def frames_of(data: Series | Mapping[str, Series]) -> Frames:
     masked: tuple[Indices, ...] = (np.empty(0, int), np.empty(0, int))
     intensity = series.intensity
     if np.isnan(mean_sigma).any():
-        series = series.select(rows=~np.isnan(series.sigma).all(axis=1))
+        series = series.select(rows=np.flatnonzero(~np.isnan(series.sigma).all(axis=1)))
         masked, mean_sigma = np.nonzero(np.isnan(series.sigma)), np.nanmean(series.sigma, axis=1)
         intensity = _interpolated(series.intensity)
     frame_weight = np.ones(count)
@@ -96,7 +97,7 @@ def _joined(runs: list[Series]) -> Series:
     if len(runs) == 1:
         return runs[0]
     keys = ("intensity", "sigma", "x", "frames")
-    columns = {key: np.hstack([getattr(run, key) for run in runs]) for key in keys}
+    columns: dict[str, Any] = {key: np.hstack([getattr(run, key) for run in runs]) for key in keys}
     if any(run.shared_sigma is not None for run in runs):
         shared = [0 * run.sigma if run.shared_sigma is None else run.shared_sigma for run in runs]
         columns["shared_sigma"] = np.hstack(shared)

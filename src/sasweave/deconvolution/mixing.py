@@ -84,7 +84,7 @@ def mixing_modes(
     y, c = left.values(state.u), right.values(state.v)
     smoothing = state.smoothing * _TEMPERING
     for k, (role, part) in enumerate(zip(roles, problem.components.values(), strict=True)):
-        if role == "background" or getattr(part.kind, "peaks", ()):
+        if role == "background" or part.peaks:
             doubt = _DOUBT_OF_BACKGROUNDS if role == "background" else _DOUBT_OF_PEAKS
             smoothing[1, k] = state.smoothing[1, k] * (doubt if doubting else 1)
     try:
@@ -115,7 +115,10 @@ def mixing_modes(
     return Modes(
         y,
         c,
-        *(part @ excess for part in (u, v, dy, dc)),
+        u @ excess,
+        v @ excess,
+        dy @ excess,
+        dc @ excess,
         np.maximum(principal, 0) / noise,
         axes.T @ conditional @ axes / (2 * noise),
         noise,

@@ -165,7 +165,9 @@ class Deconvolution(Result):
         longest, step = max(r[-1] for r, _, _ in grids), min(r[1] for r, _, _ in grids)
         common = np.linspace(0, longest, round(longest / step) + 1)
         total = np.sum([np.outer(np.interp(common, r, pr, right=0), c) for r, pr, c in grids], 0)
-        for first, stop in self.runs.values() if reference is not None else ():
+        if reference is None:
+            return common, total
+        for first, stop in self.runs.values():
             nearest = first + np.argmin(np.abs(self.series.x[first:stop] - reference))
             total[:, first:stop] -= total[:, [nearest]]
         return common, total

@@ -57,9 +57,16 @@ def separated(
         fixed = isinstance(problem.components[name].kind, Smooth | Known) and basis.unit is not None
         unit = (basis.norm(state.v[problem.concentrations.slices[k]]) if fixed else 1) or 1
         seen = np.isfinite(extraction.profiles[k]) & (errors.profile_sigma[k] > 0)
-        columns = series.q, extraction.profiles[k] * unit, errors.profile_sigma[k] * abs(unit)
+        intensity, sigma = extraction.profiles[k, seen], errors.profile_sigma[k, seen]
         source = noted(series.source, f"Deconvolved as the component '{name}'.")
-        curve = Curve(*(c[seen] for c in columns), name=name, source=source, deconvolved=True)
+        curve = Curve(
+            series.q[seen],
+            intensity * unit,
+            sigma * abs(unit),
+            name=name,
+            source=source,
+            deconvolved=True,
+        )
         fit = guinier(curve) if roles[k] == "species" else None
         size = _size(problem, state, k, errors, fit, unit)
         forward[k] = size.get("i0", np.nan) / unit if fit else np.nan
@@ -101,7 +108,8 @@ def _size(
     problem: Problem, state: State, k: int, errors: Uncertainty, fit: Guinier | None, unit: float
 ) -> dict[str, Any]:
     """Return I(0), Rg and p(r), as far as they exist."""
-    basis, size = problem.bases[0][k], {}
+    basis = problem.bases[0][k]
+    size: dict[str, Any] = {}
     if basis.r is not None:
         weights = distance_weights(basis.r)
         moments = np.array([weights, weights * basis.r**2 / 2]) @ basis.nodes

@@ -54,11 +54,11 @@ class _Rank:
         good = [part.good_parameters for part in parts.values()]
         edges = [min(g["profile"], _Q_BINS) ** 0.5 + g["concentration"] ** 0.5 for g in good]
         # A peak of a given shape has no freedom to follow weak systematic errors.
-        shaped = [bool(getattr(part.kind, "peaks", ())) for part in problem.components.values()]
+        shaped = [bool(part.peaks) for part in problem.components.values()]
         self._edges = np.where(shaped, 1, _CLEAR) * edges * np.sqrt(size * modes.noise)
         self._products = modes.c @ modes.c.T
         amounts = np.abs(modes.c[: len(parts)])
-        present = 1.0 * (amounts.T > np.where(shaped, 0.1, 0) * amounts.max(axis=1)).T
+        present = 1.0 * (np.where(shaped, 0.1, 0) * amounts.max(axis=1) < amounts.T).T
         self._shared = present @ present.T / present.sum(axis=1, keepdims=True)
 
     def extra(self) -> list[int]:

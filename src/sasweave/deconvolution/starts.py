@@ -33,7 +33,7 @@ def rotated_start(problem: Problem, state: State) -> State:
 
 
 def best_start(problem: Problem, start: State, roles: Sequence[str]) -> State:
-    """Return `start`, or another that fits clearly better or has fewer species of the wrong sign."""
+    """Return `start`, or one that fits clearly better or rights a species of the wrong sign."""
     if len(problem.names) == 1:
         return start
     best, lowest = start, _reached(problem, start)
@@ -49,11 +49,11 @@ def best_start(problem: Problem, start: State, roles: Sequence[str]) -> State:
             if better and len(_odd(problem, end, roles)) <= len(_odd(problem, lowest, roles)):
                 best, lowest = replace(start, v=v), end
     end = iterate(problem, best, _TRIAL_STEPS).state
-    if (v := righted(problem, end, roles)) is not None:
+    if (turned := righted(problem, end, roles)) is not None:
         with suppress(SingularError):
-            other = iterate(problem, replace(start, v=v), _TRIAL_STEPS).state
+            other = iterate(problem, replace(start, v=turned), _TRIAL_STEPS).state
             if not _odd(problem, other, roles) and other.misfit < 1.05 * end.misfit:
-                return replace(start, v=v)
+                return replace(start, v=turned)
     return best
 
 

@@ -26,7 +26,8 @@ def _scatter(modes: Modes, steps: float) -> Array:
     """
     rate = modes.stiffness / modes.conditional.diagonal()
     followed = -np.expm1(-np.maximum(rate, 1e-300) * steps)
-    return modes.dy**2 @ (followed**2 * ~modes.undecided / (modes.stiffness + 1) / modes.noise)
+    variance = followed**2 * ~modes.undecided / (modes.stiffness + 1) / modes.noise
+    return np.asarray(modes.dy**2 @ variance)
 
 
 class Uncertainty:
@@ -70,7 +71,7 @@ class Uncertainty:
         self._spreads = [self._spread(draws) for draws in self.draws]
         self.forward_changes = np.zeros((named, len(modes.stiffness)))
         self._own_variance = self._overlapped()
-        shaped = any(getattr(part.kind, "peaks", ()) for part in problem.components.values())
+        shaped = any(part.peaks for part in problem.components.values())
         fitted = mixing_modes(problem, state, roles) if shaped else modes
         mixed = _scatter(fitted, steps)[:named, : len(frames.q_weight)] / frames.q_weight**2
         self.profile_sigma = np.sqrt(self._own_variance + mixed)
@@ -97,10 +98,13 @@ class Uncertainty:
         variance = self._extraction.profile_sigma**2
         variance = variance * (1 + gram.diagonal()[:named, None] * np.maximum(others, 0))
         shared = frames.series.shared_sigma
-        for k in range(named if shared is not None else 0):
+        if shared is None:
+            return np.asarray(variance)
+        errors = np.nan_to_num(shared)
+        for k in range(named):
             free = sorted({k, *solver.side.pointwise})
             row = np.linalg.pinv(gram[free][:, free], hermitian=True)[free.index(k)]
-            weights, errors = row @ c[free] * frames.frame_weight, np.nan_to_num(shared)
+            weights = row @ c[free] * frames.frame_weight
             together = sum((errors[:, run] @ weights[run]) ** 2 for _, run in frames.runs.values())
             variance[k] += np.maximum(together - errors**2 @ weights**2, 0)
         return np.asarray(variance)

@@ -13,7 +13,7 @@ from sasweave.deconvolution.components import ENDS, Ranged, Smooth
 from sasweave.deconvolution.feasible import species_of
 from sasweave.deconvolution.mixing import Modes
 from sasweave.deconvolution.problem import Problem
-from sasweave.numerics.arrays import Array
+from sasweave.numerics.arrays import Array, Indices
 
 _STRIP = 0.1  # the share of a window by which its edges are in doubt
 _MOST_LEFT = 0.05  # the most of a species that is thought to remain where it is said to be zero
@@ -40,7 +40,7 @@ def window_shifts(problem: Problem, modes: Modes, roles: Sequence[str], pull: Ar
             strip = max(round(_STRIP * len(inward)), 1)
             beyond = modes.c[m, outward[strip:]]
             if error * sizes[m] < 0.1 * sizes[k] * np.linalg.norm(beyond):
-                tail = -excess[place, outward[strip:]] @ beyond / (beyond @ beyond)
+                tail = float(-excess[place, outward[strip:]] @ beyond / (beyond @ beyond))
                 noise = error / np.linalg.norm(beyond)
             else:
                 tail = _extrapolated(modes.c[k, inward], modes.c[m, inward], strip)
@@ -58,7 +58,7 @@ def window_shifts(problem: Problem, modes: Modes, roles: Sequence[str], pull: Ar
     return np.asarray(np.linalg.lstsq(mixings[apart], wanted, rcond=1e-4)[0])
 
 
-def _edges(problem: Problem, k: int, concentration: Array) -> Iterator[tuple[Array, Array]]:
+def _edges(problem: Problem, k: int, concentration: Array) -> Iterator[tuple[Indices, Indices]]:
     """Yield, for each place where a concentration is made zero, the frames inward and outward."""
     kind = problem.components[problem.names[k]].kind
     if not isinstance(kind, Ranged):

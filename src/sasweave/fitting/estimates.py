@@ -48,7 +48,7 @@ def contributions(fit: Laplace) -> Array:
     return np.asarray((np.array(columns) / inverse.diagonal()).T * fit.weights[0]).clip(0, 1)
 
 
-def _priors(unknowns: Unknowns) -> list[Prior]:
+def prior_descriptions(unknowns: Unknowns) -> list[Prior]:
     rows = unknowns.natural(np.array([unknowns.mean, unknowns.lower, unknowns.upper])).T.tolist()
     priors = []
     for parameter, (centre, low, high) in zip(unknowns.parameters, rows, strict=True):
@@ -69,7 +69,7 @@ def parameter_estimates(solution: Solution, covariance: Array) -> dict[str, Esti
     for name, unit, prior, value, sd, ends, profiled, spread, shares in zip(
         unknowns.names,
         unknowns.units,
-        _priors(unknowns),
+        prior_descriptions(unknowns),
         unknowns.natural(solution.x[0]).tolist(),
         np.sqrt(covariance.diagonal()).tolist(),
         natural_intervals(solution)[0].tolist(),

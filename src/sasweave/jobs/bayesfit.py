@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sasweave import io
 from sasweave.errors import InputError, did_you_mean, located
 from sasweave.io.decoding import read_text
-from sasweave.jobs.toml_text import comment, entry, relative, table_names
+from sasweave.toml_text import comment, entry, relative, table_names
 
 
 class _Layout(NamedTuple):

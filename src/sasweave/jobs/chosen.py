@@ -12,8 +12,8 @@ from sasweave.deconvolution.api import SET_UP
 from sasweave.jobs.deconvolution_job import DeconvolutionTables
 from sasweave.jobs.schema import validated
 from sasweave.jobs.series_table import SeriesTable
-from sasweave.jobs.toml_text import comment, entry
 from sasweave.results import plain
+from sasweave.toml_text import comment, entry
 
 _HEAD = """\
 # Run this with: sasweave run THIS_FILE -o FOLDER

@@ -119,7 +119,7 @@ def prepare(document: dict[str, Any], folder: Path) -> Compute:
     table = validated(_FitTable, document)
     options, parameters = table.options(), Parameters(table.parameters)
     with located("posterior"):
-        posterior = table.posterior and Sampling(**table.posterior.model_dump())
+        posterior = None if table.posterior is None else Sampling(**table.posterior.model_dump())
     makers = dataset_makers(table.model, table.datasets, parameters, folder)
     named = {p.name: p for p in parameters.named.values() if isinstance(p, Parameter) and p.name}
     ready: dict[str, Dataset] = {}
@@ -160,7 +160,7 @@ def _profile(separated: Mapping[str, Any], entry: _DatasetTable) -> Curve:
     result, name = separated[entry.file], str(entry.component)
     if name not in result.components:
         raise InputError(f"{entry.file} has no '{name}'. {did_you_mean(name, result.components)}")
-    curve = result.components[name].profile
+    curve: Curve = result.components[name].profile
     stated = [sentence for group in result.assumptions.values() for sentence in group]
     findings = (replace(f, message=f"In {entry.file}: {f.message}") for f in result.findings)
     source = noted(None, f"This is the component '{name}' of {entry.file}.", *stated)

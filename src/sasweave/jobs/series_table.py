@@ -12,8 +12,8 @@ from sasweave import io, preparation
 from sasweave.data import Curve, Series
 from sasweave.errors import InputError, located
 from sasweave.jobs.schema import JobTable
-from sasweave.jobs.toml_text import relative
 from sasweave.preparation.selection import changed
+from sasweave.toml_text import relative
 
 _Range = tuple[StrictInt, StrictInt]
 

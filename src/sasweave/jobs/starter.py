@@ -13,11 +13,11 @@ from sasweave import io
 from sasweave.curve_analysis import guinier
 from sasweave.data import Curve, Series
 from sasweave.errors import InputError
-from sasweave.jobs.toml_text import comment, entry, relative, table_names
 from sasweave.models import Model
 from sasweave.models.catalogue import example
 from sasweave.models.declaration import named
 from sasweave.models.particle import Particle
+from sasweave.toml_text import comment, entry, relative, table_names
 
 _SIZE_PER_RG = 3.0  # of a compact particle
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from sasweave import toml_text
 from sasweave.models.declaration import Declared, family
 from sasweave.models.dispersity import Distribution
 from sasweave.models.model import Model
@@ -56,13 +56,13 @@ def starter_job(cls: type[Declared]) -> str:
     """Return a job file in which the declaration's example values are free."""
     table = example(cls)
     if issubclass(cls, Model):
-        lines = [f"{key} = {_toml(_freed(value), top=True)}" for key, value in table.items()]
+        lines = [toml_text.entry(key, _freed(value)) for key, value in table.items()]
         if "contrasts" in table:  # only their ratios matter, so the first stays fixed
-            lines[-1] = f"contrasts = {_toml([1, *_freed(table['contrasts'][1:])], top=True)}"
+            lines[-1] = toml_text.entry("contrasts", [1, *_freed(table["contrasts"][1:])])
     else:
         key = "dispersity.radius" if issubclass(cls, Distribution) else "structure"
-        lines = ['name = "sphere"', f"radius = {_toml(_freed(40))}", "", f"[model.{key}]"]
-        lines += (f"{key} = {_toml(_freed(value))}" for key, value in table.items())
+        lines = ['name = "sphere"', toml_text.entry("radius", _freed(40)), "", f"[model.{key}]"]
+        lines += (toml_text.entry(key, _freed(value)) for key, value in table.items())
     dataset = ["", "[datasets.saxs]", 'file = "your_curve.dat"']
     return "\n".join(['task = "fit"', "", "[model]", *lines, *dataset])
 
@@ -118,7 +118,8 @@ def _row(cls: type[Declared], field: dataclasses.Field[Any]) -> tuple[str, ...]:
     if field.default is field.default_factory:  # both are missing
         default = "needed"
     else:
-        default = _toml(field.default) if isinstance(field.default, bool | float) else "optional"
+        given = isinstance(field.default, bool | float)
+        default = toml_text.inline(field.default).removesuffix(".0") if given else "optional"
     if (declared := cls.quantities.get(field.name)) is None:
         return field.name, "", "", default, field.metadata["meaning"]
     limits = f"{declared.min:g} to {declared.max:g}"
@@ -141,14 +142,3 @@ def _freed(value: Any) -> Any:
     if isinstance(value, dict):
         return value if "median" in value else {key: _freed(item) for key, item in value.items()}
     return value if isinstance(value, str) else {"mean": value, "sd": value / 2}
-
-
-def _toml(value: Any, *, top: bool = False) -> str:
-    """Return a value with inline tables, which the TOML writer does not offer."""
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
-    if isinstance(value, list):
-        if top and len(value) > 2:
-            return "[\n" + "".join(f"  {_toml(item)},\n" for item in value) + "]"
-        return f"[{', '.join(map(_toml, value))}]"
-    return f"{value:g}" if isinstance(value, float) else json.dumps(value)

@@ -82,7 +82,8 @@ class Solver:
     def _by_row(self, matrices: Array, vectors: Array) -> Array:
         """Multiply the vector of each row, in (column, row, ...), by the matrix of its group."""
         if len(matrices) == 1:
-            return (matrices[0] @ vectors.reshape(len(vectors), -1)).reshape(-1, *vectors.shape[1:])
+            product: Array = matrices[0] @ vectors.reshape(len(vectors), -1)
+            return product.reshape(-1, *vectors.shape[1:])
         return np.asarray(np.einsum("ikl,li...->ki...", matrices[self._group], vectors))
 
     def constrain(self, normals: Array) -> None:

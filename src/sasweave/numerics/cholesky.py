@@ -44,7 +44,7 @@ class Layout:
     def spread(self, small: Array) -> Array:
         """Return, packed, the matrix that holds ``small[groups[i], groups[j]]`` at (i, j)."""
         if self._order is None:
-            return small.take(self._groups, axis=1).take(self._groups, axis=0)
+            return np.asarray(small.take(self._groups, axis=1).take(self._groups, axis=0))
         return small.take(self._pairs)
 
     def hold(self, packed: Array, held: Flags) -> None:
@@ -93,4 +93,4 @@ def cholesky(matrix: Array) -> tuple[Array, Array]:
 def _pivots(roots: Array, diagonal: Array, failed: int) -> Array:
     if failed:
         return (np.arange(len(diagonal)) != failed - 1).astype(float)
-    return roots * roots / diagonal
+    return np.asarray(roots * roots / diagonal)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from sasweave.fitting.estimates import _priors, at_rows
+from sasweave.fitting.estimates import at_rows, prior_descriptions
 from sasweave.fitting.options import AlphaGrid
 from sasweave.numerics.expressions import Expression
 from sasweave.studies.trial import Trial
@@ -50,7 +50,7 @@ def statements(trial: Trial) -> Iterator[str]:
             yield f"{name}: {sentence}"
     unknowns = trial.problem.unknowns
     starts = unknowns.natural(unknowns.start)
-    for k, prior in enumerate(_priors(unknowns)):
+    for k, prior in enumerate(prior_descriptions(unknowns)):
         unlimited = prior.kind == "uniform" or prior.max == -prior.min == math.inf
         limits = "" if unlimited else f", within {prior.min:.6g} to {prior.max:.6g}"
         start = "" if unknowns.automatic[k] else f"; fits start at {starts[k]:.6g}"

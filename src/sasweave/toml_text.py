@@ -13,18 +13,19 @@ import tomli_w
 
 def entry(key: str, value: Any, comment: str = "") -> str:
     """Return ``key = value`` with inline tables, and a long list of them one to a line."""
-    text = _inline(value)
-    if isinstance(value, list) and len(key) + len(text) > 70 and isinstance(value[0], Mapping):
-        text = "[\n" + "".join(f"  {_inline(item)},\n" for item in value) + "]"
+    text = inline(value)
+    if isinstance(value, list) and len(key) + len(text) > 70 and isinstance(value[-1], Mapping):
+        text = "[\n" + "".join(f"  {inline(item)},\n" for item in value) + "]"
     first, *rest = f"{key} = {text}".split("\n")
     return "\n".join([f"{first}  # {comment}" if comment else first, *rest])
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
+    """Return a value with inline tables, which the TOML writer does not offer."""
     if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{key} = {_inline(item)}" for key, item in value.items()) + " }"
+        return "{ " + ", ".join(f"{key} = {inline(item)}" for key, item in value.items()) + " }"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(inline, value))}]"
     return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
 
 
