@@ -151,3 +151,17 @@ def test_a_job_with_no_components_writes_those_that_were_chosen(cli, tmp_path, k
     again = sw.load_job(tmp_path / "auto/chosen.toml").run()
     expected = list(sizes_in(tmp_path / "auto").values())
     assert [part.rg for part in species(again)] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "count"),
+    [
+        ("PheH_titration", {}, 3),
+        ("MsbA_time_resolved", {"x": "ms"}, 2),
+        ("CypA_Tjump", {"q_unit": "1/A"}, 3),
+    ],
+)
+def test_published_series_get_their_published_count(shared, file, options, count):
+    result = sw.deconvolve(sw.read_series(shared / f"data/regals/{file}.mat", **options))
+    assert len(species(result)) == count
+    assert "restraint_needed" in codes(result)

@@ -274,3 +274,17 @@ def test_any_mix_of_bases_gives_finite_numbers_or_a_clear_error(seed):
     for part in result.components.values():
         assert np.isfinite(part.concentration_interval95).all()
         assert (part.profile.sigma > 0).all()
+
+
+def test_a_law_follows_the_concentration_of_difference_data():
+    series = sw.preparation.difference(titration(noise=0.001).series, 0)
+    change = Component(Smooth(zero_at=()), RealSpace(LARGE.dmax), law="hill")
+    part = deconvolve(series, {"change": change}).components["change"]
+    assert (part.guinier, part.masses, part.fraction) == (None, None, None)
+    assert part.law.parameters["midpoint"].value == pytest.approx(100, rel=0.05)
+
+
+def test_frames_that_crowd_at_one_end_of_a_linear_axis_can_be_fitted():
+    series = replace(transient()[0], log_x=False)
+    components = {"a": Component(Smooth(zero_at=())), "b": Component(Smooth(zero_at="end"))}
+    assert np.isfinite(deconvolve(series, components).chi2)

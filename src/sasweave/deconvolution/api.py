@@ -9,7 +9,7 @@ from typing import Literal
 
 from sasweave.data import Series
 from sasweave.deconvolution.components import Component, MassBalance
-from sasweave.deconvolution.dmax import with_dmax
+from sasweave.deconvolution.dmax import fit_with_dmax
 from sasweave.deconvolution.frames import frames_of
 from sasweave.deconvolution.result import Deconvolution
 from sasweave.deconvolution.solve import solve
@@ -74,7 +74,7 @@ def deconvolve(
     tell("Deconvolving", 0, 0)
     frames = frames_of(series)
     fit = partial(solve, frames, start=start, balance=mass_balance)
-    result = fit(with_dmax(frames, components, fit), iterations=iterations)
+    result = fit_with_dmax(frames, components, fit, iterations)
     if setup is None:
         return result
     return replace(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,13 @@ from sasweave.deconvolution.description import component_table
 from sasweave.deconvolution.elution import Chromatogram, elution_components
 from sasweave.deconvolution.factors import Factors, factor_analysis
 from sasweave.deconvolution.feasible import clearly_negative
-from sasweave.deconvolution.frames import frames_of
+from sasweave.deconvolution.frames import frames_of, position
 from sasweave.errors import InputError
 from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array
 from sasweave.preparation import Buffer, find_buffer, subtract_buffer
 from sasweave.preparation.buffer_search import Ranges
+from sasweave.preparation.selection import changed
 
 _FEWEST_ELUTION_FRAMES = 30
 _MOST_SPECIES = 6
@@ -48,8 +49,9 @@ class Setup:
 
     def tables(self) -> dict[str, Any]:
         """Return the choices as the ``series`` and ``components`` tables of a job."""
+        series = {"buffer": [list(pair) for pair in self.buffer], "log_x": self.series.log_x}
         return {
-            "series": {"buffer": [list(pair) for pair in self.buffer]} if self.buffer else {},
+            "series": {key: value for key, value in series.items() if value},
             "components": {name: component_table(part) for name, part in self.components.items()},
         }
 
@@ -132,6 +134,8 @@ def _elution_buffer(series: Series) -> Buffer | None:
 
 
 def _titration(series: Series) -> Setup:
+    if _spans_decades(series.x) and not series.log_x:
+        series = changed(replace(series, log_x=True), "x is on a logarithmic scale.")
     factors = factor_analysis(series)
     strengths = factors.corrected[: factors.count]
     # Mismatched buffers and drift make factors of their own, just above the noise.
@@ -147,10 +151,12 @@ def _titration(series: Series) -> Setup:
             "them, give it as buffer; otherwise name the components in a job"
         )
     starts = _purest(factors, count, weight)
-    basis = Smooth(zero_at=(), nodes=int(np.clip(2 * len(series), 3, 50)))
+    gaps = np.diff(np.sort(position(series, series.x)))
+    even = gaps.max() < 5 * np.median(gaps)  # Otherwise evenly spaced nodes would lump frames.
+    basis = Smooth(zero_at=(), nodes=int(np.clip(2 * len(series), 3, 50))) if even else Simple()
     components = {
         f"species_{k + 1}": Component(
-            basis if np.ptp(series.x) else Simple(),
+            basis,
             RealSpace() if signed else Simple(),
             role="species",
             start=np.round(start, 3).tolist() if count > 1 else None,
@@ -166,6 +172,14 @@ def _titration(series: Series) -> Setup:
     )
     findings = tuple(_needed(series, dict(zip(components, starts, strict=True))))
     return Setup(series, components, (), reasons, findings)
+
+
+def _spans_decades(x: Array) -> bool:
+    """Return whether positive `x` are spaced far more evenly on a logarithmic scale."""
+    if x.min() <= 0 or x.max() < 30 * x.min():
+        return False
+    linear, logarithmic = (np.diff(np.sort(v)).max() / np.ptp(v) for v in (x, np.log(x)))
+    return bool(logarithmic < linear)
 
 
 def _is_flat(q: Array, profile: Array) -> bool:
@@ -194,14 +208,14 @@ def _needed(series: Series, starts: Mapping[str, Array]) -> Iterator[Finding]:
     advice = []
     for name, start in starts.items():
         end = min(ends, key=lambda end: abs(start[ends[end]]))
-        advice.append(f"'{name}' at the {end}, zero_at = [\"{end}\"]")
+        advice.append(f"'{name}' at the {end}")
     message = (
         f"The data hold {len(starts)} species but cannot say which mixtures of them are the pure "
         f"ones. That takes {len(starts) * (len(starts) - 1)} facts, such as a species being absent "
         "from a frame where another is present."
     )
     remedy = (
-        f"In the job, state where a species is absent. Likely: {'; '.join(advice)}. A known "
-        "profile, a mass balance or different dmax serve as well."
+        f"In the job, state with range or zero_at where a species is absent. Likely: "
+        f"{', '.join(advice)}. A known profile, a mass balance or different dmax serve as well."
     )
     yield Finding("restraint_needed", message, remedy)

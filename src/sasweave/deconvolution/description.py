@@ -79,6 +79,6 @@ def assumptions_of(
     if state.held is not None:
         method.append(
             f"The data leave {state.held.shape[1]} ways to mix components open. They were held in "
-            "the middle of their range or, for difference data, near the start values."
+            "the middle of their range or, for difference data or given start values, near those."
         )
     return {"Data": tuple(data), "Components": tuple(components), "Method": tuple(method)}

@@ -17,12 +17,13 @@ from sasweave.errors import InputError
 _TRIALS = (0.4, 0.7, 1.25)  # times the longest distance that the frames show
 
 
-def with_dmax(
+def fit_with_dmax(
     frames: Frames,
     components: Mapping[str, Component],
-    fit: Callable[[Mapping[str, Component]], Deconvolution],
-) -> Mapping[str, Component]:
-    """Return `components` with a number for each dmax that is ``"auto"``.
+    fit: Callable[..., Deconvolution],
+    iterations: int | None,
+) -> Deconvolution:
+    """Return the `fit` of `components`, with a number chosen for each dmax that is ``"auto"``.
 
     After a `fit` with trial lengths, each extracted profile gets the dmax that the evidence of its
     indirect transform gives, and is fitted again. Long trials let species swap roles and short ones
@@ -34,7 +35,7 @@ def with_dmax(
         if isinstance(part.profile, RealSpace) and part.profile.dmax == "auto"
     }
     if not profiles:
-        return components
+        return fit(components, iterations=iterations)
 
     def given(lengths: Iterable[float]) -> Mapping[str, Component]:
         return dict(components) | {
@@ -42,22 +43,21 @@ def with_dmax(
             for (name, profile), length in zip(profiles.items(), lengths, strict=True)
         }
 
-    def continued(result: Deconvolution) -> Mapping[str, Component]:
-        parts = result.components
-        chosen = given(_dmax(parts[name].profile) for name in profiles)
-        return {name: replace(chosen[name], start=parts[name].concentration) for name in chosen}
+    def refit(result: Deconvolution, iterations: int | None = None) -> Deconvolution:
+        chosen = given(_dmax(result.components[name].profile) for name in profiles)
+        return fit(chosen, iterations=iterations, earlier=result)
 
     longest, results, failures = _longest(frames), [], []
     for share in _TRIALS:
         # Unequal lengths tell apart components that are otherwise set up alike.
         lengths = share * longest * np.geomspace(0.8, 1, len(profiles) + 1)[1:]
         try:
-            results.append(fit(continued(fit(given(lengths.tolist())))))
+            results.append(refit(fit(given(lengths.tolist()))))
         except InputError as error:
             failures.append(error)
     if not results:
         raise failures[0]
-    return continued(min(results, key=_cost))
+    return refit(min(results, key=_cost), iterations)
 
 
 def _longest(frames: Frames) -> float:

@@ -2,7 +2,7 @@
 
 Where the data cannot tell one mixture of species from another, the penalties would choose, and
 they favour absurd ones. So those modes are held: in the middle of what could be real or, for
-difference data, where the first steps left them.
+difference data and given start values, where the first steps left them.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from sasweave.deconvolution.feasible import Region, species_of
 from sasweave.deconvolution.iteration import Run, converge, iterate
 from sasweave.deconvolution.mixing import Modes, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
-from sasweave.deconvolution.smoothing import is_open, penalised_bases, powers
+from sasweave.deconvolution.smoothing import LEAST, is_open, penalised_bases, powers
 from sasweave.deconvolution.starts import righted
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.evidence import good_parameters
@@ -61,7 +61,7 @@ def _updated(problem: Problem, state: State) -> Array:
             d = block.spectrum * power[side, k]
             roughness = max(float(x @ block.penalised(x)), 1e-300)
             wanted = problem.noise(state) * good_parameters(d, weight or d.min()) / roughness
-            smoothing[side, k] = np.clip(wanted, 1e-15 * d.max(), 10 * d.max())
+            smoothing[side, k] = np.clip(wanted, LEAST[side] * d.max(), 10 * d.max())
     return smoothing
 
 
@@ -71,7 +71,9 @@ def _placed(problem: Problem, state: State, roles: Sequence[str]) -> tuple[State
     axes = _of_species(modes, roles)
     if not axes.size:
         return replace(state, held=None), 0.0
-    move = Region(problem, state, modes, roles).centre() @ axes
+    move = np.zeros(axes.shape[1])
+    if all(part.start is None for part in problem.components.values()):
+        move = Region(problem, state, modes, roles).centre() @ axes
     pulls = np.tensordot(modes.y @ modes.y.T, modes.dc @ axes, 1)
     held = problem.concentrations.project(pulls)
     return replace(state, v=state.v + modes.v @ axes @ move, held=held), float(np.abs(move).max())

@@ -117,15 +117,17 @@ class Problem:
         )
         return float(np.sum(total * weights[0] ** 2))
 
-    def start(self) -> State:
-        """Return the start values, with no smoothing."""
+    def start(self, concentrations: Sequence[Array] = ()) -> State:
+        """Return the start values, with no smoothing. `concentrations` override the components'."""
         u, v = np.zeros(self.profiles.size), np.zeros(self.concentrations.size)
         for x, side, bases in zip((u, v), self.sides, self.bases, strict=True):
             for part, basis in zip(side.slices, bases, strict=True):
                 x[part] = basis.start
         frames = self.frames
         for k, (name, component) in enumerate(self.components.items()):
-            if component.start is not None:
+            if concentrations:
+                values = concentrations[k]
+            elif component.start is not None:
                 values = frames.per_frame(component.start, f"the start of '{name}'")
             elif k in self.parents.values():  # A flat start would equal its own square.
                 values = (frames.intensity.mean(axis=1) * frames.q_weight**2) @ frames.intensity

@@ -49,11 +49,11 @@ class Separated:
         For a species, its share in each frame of all species' I(0) or, if it is part of a mass
         balance, of their mass. Not smoothed; NaN where there is too little to tell.
     law
-        The law that was fitted to `fraction`, if one was asked for.
+        The law that was fitted to `fraction` or, for difference data, to `extracted_concentration`.
     rg, rg_interval95, i0
         From p(r), or else from the low-q end of a species' `profile`. None where there is none.
     guinier
-        For a species, the Guinier fit of `profile`.
+        For a species, the Guinier fit of `profile`. Differences have none.
     r, pr, pr_interval95
         p(r) of a real-space profile, with I(q) = 4 pi times the integral of p(r) sin(qr)/qr.
     """
@@ -181,7 +181,10 @@ class Deconvolution(Result):
             guinier = sizes["guinier_rg"] and Measured(sizes["guinier_rg"], sizes["guinier_rg_sd"])
             interval = Interval(*part.rg_interval95) if part.rg_interval95 else None
             rough = (_figures(sizes[key], 3) for key in ("dmax", "mass_from_porod"))
-            rows.append((name, part.role, _figures(part.rg, 4), interval, guinier, *rough))
+            cells: list[Cell] = [_figures(part.rg, 4), interval, guinier, *rough]
+            if part.guinier is None:  # What does not apply is not missing.
+                cells = ["" if cell is None else cell for cell in cells]
+            rows.append((name, part.role, *cells))
             if part.law:
                 laws += [(name, part.law.law, *item) for item in part.law.parameters.items()]
         columns = ("component", "role", "Rg (Å)", "95 % interval", "Guinier Rg (Å)", "dmax (Å)")

@@ -12,6 +12,7 @@ from sasweave.curve_analysis.guinier_fit import Guinier, guinier
 from sasweave.data import Curve, noted
 from sasweave.deconvolution.components import Known, RealSpace, Smooth, Squared
 from sasweave.deconvolution.extraction import Extraction
+from sasweave.deconvolution.feasible import is_difference
 from sasweave.deconvolution.laws import fit_law
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.result import Separated
@@ -51,7 +52,7 @@ def separated(
     """Return the components."""
     series, (profiles, concentrations) = problem.frames.series, problem.columns(state)
     found: list[dict[str, Any]] = []
-    forward = np.full(len(roles), np.nan)
+    forward, signed = np.full(len(roles), np.nan), is_difference(errors.modes, roles)
     for k, name in enumerate(problem.names):
         basis = problem.bases[1][k]
         fixed = isinstance(problem.components[name].kind, Smooth | Known) and basis.unit is not None
@@ -67,7 +68,7 @@ def separated(
             source=source,
             deconvolved=True,
         )
-        fit = guinier(curve) if roles[k] == "species" else None
+        fit = guinier(curve) if roles[k] == "species" and not signed else None
         size = _size(problem, state, k, errors, fit, unit)
         forward[k] = size.get("i0", np.nan) / unit if fit else np.nan
         found.append(
@@ -89,15 +90,17 @@ def separated(
         )
     for k, (fraction, sd) in _fractions(problem, errors, extraction, forward).items():
         found[k] |= {"fraction": fraction, "fraction_sd": sd}
+    keys = (
+        ("extracted_concentration", "concentration_sigma")
+        if signed
+        else ("fraction", "fraction_sd")
+    )
     for entries, (name, component) in zip(found, problem.components.items(), strict=True):
         with located(f"component '{name}'"):
-            if component.law and "fraction" not in entries:
-                raise InputError(
-                    "it has no fraction to fit a law to: that takes a species with I(0)"
-                )
+            if component.law and keys[0] not in entries:
+                raise InputError("it has no fraction to fit a law to: that takes a species' I(0)")
             if component.law:
-                data = series.x, entries["fraction"], entries["fraction_sd"]
-                entries["law"] = fit_law(component.law, *data)
+                entries["law"] = fit_law(component.law, series.x, *(entries[key] for key in keys))
     return {
         name: Separated(name=name, role=role, **entries)
         for name, role, entries in zip(problem.names, roles, found, strict=True)
@@ -123,13 +126,10 @@ def _size(
         return size
     size["i0"] = float(value[0] * unit)
     if value[0] * value[1] > 0:
-        squared = value[1] / value[0]
-        ordered = np.sort(draws[1] / draws[0])
-        low, high = ordered[len(ordered) // 40], ordered[-1 - len(ordered) // 40]
-        size["rg"] = float(np.sqrt(squared))
-        size["rg_interval95"] = tuple(
-            np.sqrt([np.clip(low, 0, squared), max(high, squared)]).tolist()
-        )
+        ordered, tail = np.sort(draws[:, 1] / draws[:, 0]), draws.shape[-1] // 40
+        ends = np.maximum([ordered[:, tail].min(), ordered[:, -1 - tail].max()], 0)
+        size["rg"] = float(np.sqrt(value[1] / value[0]))
+        size["rg_interval95"] = tuple(np.sqrt(ends).tolist())
     return size
 
 

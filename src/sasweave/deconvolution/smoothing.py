@@ -14,6 +14,8 @@ from sasweave.numerics.arrays import Array
 from sasweave.numerics.evidence import good_parameters
 
 SIDES = ("profile", "concentration")
+# The least smoothing that we choose, over the largest eigenvalue. Nodes between frames need some.
+LEAST = (1e-15, 1e-10)
 
 
 def penalised_bases(problem: Problem) -> Iterator[tuple[int, int, Penalised]]:
@@ -90,4 +92,5 @@ def _weight(problem: Problem, side: int, k: int, target: float, power: float) ->
             f"component '{problem.names[k]}': good_parameters of the {SIDES[side]} must be at "
             f"least {block.nullity}, the number that its free ends leave unsmoothed"
         )
-    return 0.0 if target > counts[-1] else float(10 ** np.interp(target, counts, logarithms))
+    weight = 0.0 if target > counts[-1] else float(10 ** np.interp(target, counts, logarithms))
+    return max(weight, LEAST[side] * d.max()) if block.matrix is not None else weight

@@ -34,15 +34,21 @@ def solve(
     iterations: int | None = None,
     start: str | None = None,
     balance: MassBalance | None = None,
+    earlier: Deconvolution | None = None,
 ) -> Deconvolution:
-    """Fit components whose every dmax is a number. The options are those of `deconvolve`."""
+    """Fit components whose every dmax is a number, from the concentrations of any `earlier` fit.
+
+    The other options are those of `deconvolve`.
+    """
+    resumed = [part.concentration for part in earlier.components.values()] if earlier else []
     problem = Problem(frames, components, balance)
     try:
-        first = initial_smoothing(problem, problem.start())
+        first = initial_smoothing(problem, problem.start(resumed))
         roles = roles_of(problem, first)
-        if start == "efa":
+        given = resumed or any(part.start is not None for part in components.values())
+        if start == "efa" and not resumed:
             first = rotated_start(problem, first)
-        elif iterations is None and all(part.start is None for part in components.values()):
+        elif iterations is None and not given:
             first = best_start(problem, first, roles)
         run, early = _run(problem, first, roles, iterations)
         _check_present(problem, run.state)
@@ -85,9 +91,8 @@ def _run(
         return converge_by_evidence(problem, start, roles), None
     early = iterate(problem, start, _EARLY).state
     run = converge(problem, early, warm_up=0)
-    return Run(problem.upright(run.state), _EARLY + run.iterations, run.converged), problem.upright(
-        early
-    )
+    run = Run(problem.upright(run.state), _EARLY + run.iterations, run.converged)
+    return run, problem.upright(early)
 
 
 def _check_present(problem: Problem, state: State) -> None:

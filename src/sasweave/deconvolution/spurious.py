@@ -34,7 +34,8 @@ def spurious(problem: Problem, parts: Mapping[str, Separated], modes: Modes) -> 
         y, c = modes.y[[*pair]], modes.c[[*pair]]
         total = (y @ y.T @ c.sum(axis=1)) @ c
         k, m = sorted(pair, key=lambda k: np.abs(modes.c[k]).sum() / np.linalg.norm(modes.c[k]))
-        if _is_square(modes.c[k], total) and not is_difference(modes, roles):
+        diluted = np.abs(total).min() < 0.5 * np.abs(total).max()
+        if diluted and _is_square(modes.c[k], total) and not is_difference(modes, roles):
             message = (
                 f"'{names[k]}' follows the square of the concentration of '{names[m]}', as an "
                 "interparticle effect does. It is no species, unless a dimer in fast exchange."

@@ -143,13 +143,16 @@ class Uncertainty:
         return np.asarray(np.sqrt((change @ mean) ** 2 + ((change @ root) ** 2).sum(axis=-1)))
 
     def real_space_draws(self, k: int, functions: Array) -> tuple[Array, Array]:
-        """Return two linear `functions` of a profile's parameters, and (2, draw) values."""
+        """Return two linear `functions` of a profile's parameters, and draws of them.
+
+        The draws are shaped (2, function, draw): with noise alone, and with mixing too.
+        """
         part = self._problem.profiles.slices[k]
         value, change = functions @ self._state.u[part], functions @ self.modes.u[part]
         return self._drawn(value, change, self._covariance(k, functions))
 
     def extracted_draws(self, k: int, fit: Guinier) -> tuple[Array, Array]:
-        """Return I(0) and I(0) Rg^2 of an extracted profile, and (2, draw) values of them."""
+        """Return I(0) and I(0) Rg^2 of an extracted profile, and draws of them as above."""
         extraction, frames = self._extraction, self._problem.frames
         intensity, variance = np.nan_to_num(extraction.profiles[k]), self._own_variance[k]
         sigma = np.sqrt(np.nan_to_num(variance, nan=np.inf) * max(extraction.chi2, 1))
@@ -165,4 +168,5 @@ class Uncertainty:
     def _drawn(self, value: Array, change: Array, covariance: Array) -> tuple[Array, Array]:
         variances, axes = np.linalg.eigh(covariance)
         noise = axes * np.sqrt(np.abs(variances)) @ self._normal
-        return value, value[:, None] + change @ self.draws[0] + noise
+        mixed = np.array([np.zeros_like(noise), change @ self.draws[0]])
+        return value, value[:, None] + mixed + noise

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from sasweave.results import Result
 from sasweave.studies.result import StudyResult, digits
-from sasweave.tables import Table
+from sasweave.tables import Table, unit_text
 
 BASELINE = "baseline"
 """The name of the experiment without any candidate, in tables and in a plan's check."""
@@ -71,7 +71,8 @@ class PlanResult(Result):
     def tables(self) -> tuple[Table, ...]:
         forecasts = {**self.candidates, BASELINE: self.baseline}
         units = {
-            key: f" ({p.unit})" if p.unit else "" for key, p in self.baseline.parameters.items()
+            key: f" ({unit_text(p.unit)})" if p.unit else ""
+            for key, p in self.baseline.parameters.items()
         }
         ranking = Table(
             "ranking",
