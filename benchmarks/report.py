@@ -4,14 +4,10 @@ python benchmarks/report.py [--bayesfit CHECKOUT]
 """
 
 import argparse
-import os
-import resource
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -26,15 +22,6 @@ from sasweave import report, studies
 REPEATS = 9
 
 
-def cold(command, work, **options):
-    """Return the wall and CPU seconds of a new process, with bytecode cached as pip leaves it."""
-    environment = os.environ | {"MPLBACKEND": "Agg", "PYTHONPYCACHEPREFIX": str(work / "bytecode")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    cpu, wall = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    subprocess.run(command, env=environment, capture_output=True, check=True, **options)
-    return time.perf_counter() - wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
-
-
 def whole_run(checkout, work):
     job = timing.SHARED / "jobs" / "coreshell.toml"
     if not (checkout and job.is_file()):
@@ -42,12 +29,12 @@ def whole_run(checkout, work):
         return
     copy = shutil.copytree(checkout, work / "peer", ignore=shutil.ignore_patterns(".git"))
     answers = (copy / "examples" / "coreshell" / "input_coreshell.txt").read_bytes()
-    ours = [sys.executable, "-m", "sasweave", "run", job, "-o", work / "out"]
+    ours = timing.sasweave("run", job, "-o", work / "out")
     turns = []
     for _ in range(1 + REPEATS):  # the first fills the caches
         (copy / "__pycache__").mkdir(exist_ok=True)  # BayesFit ends by removing it
-        peer = cold([sys.executable, "bayesfit.py"], work, cwd=copy, input=answers)
-        turns.append((cold(ours, work), peer))
+        peer = timing.cold([sys.executable, "bayesfit.py"], work, cwd=copy, input=answers)
+        turns.append((timing.cold(ours, work), peer))
     for n, clock in enumerate(("wall", "CPU")):
         medians = (statistics.median(turn[side][n] for turn in turns[1:]) for side in (0, 1))
         timing.show_ratio(f"cold run of coreshell.toml, {clock}", *medians, 2)
