@@ -5,6 +5,7 @@ Commands import the library inside their bodies, so that ``--help`` answers at o
 
 from __future__ import annotations
 
+import gc
 import sys
 
 import typer
@@ -35,8 +36,12 @@ for command in (
 
 def main() -> None:
     """Run the command line. Bad input exits with status 2 and no traceback."""
+    # Imports make many objects and no garbage. Looking through them is a fifth of a short run.
+    gc.set_threshold(200_000)
     try:
         app()
     except InputError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from sasweave.deconvolution.mixing import Modes
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.numerics.arrays import Array, Flags
 
 DRAWS = 512
+_NORMAL = np.array([NormalDist().inv_cdf((k + 0.5) / DRAWS) for k in range(DRAWS)])
 _PRIOR_SD = 1.5  # of a mode's coefficient: it only bounds what nothing else does
 _LINEAR_SD = 0.05  # Narrower modes are Gaussian.
 _SLACK = 0.02  # how far below zero a curve may dip, as a share of its peak
@@ -101,7 +102,7 @@ class Region:
     def draws(self) -> tuple[Array, Array]:
         """Return (mode, draw) coefficients for the profiles, and for the concentrations."""
         even = even_draws(len(self.sd))
-        for_u = self.sd[:, None] * ndtri(even)
+        for_u = self.sd[:, None] * normal_quantiles(even)
         for_v = for_u.copy()
         if not self._wide.any():
             return for_u, for_v
@@ -123,6 +124,11 @@ class Region:
         chosen = np.searchsorted(total, total[-1] * (np.arange(DRAWS) + 0.5) / DRAWS)
         for_u[self._wide], for_v[self._wide] = answers[chosen].T, moves[chosen].T
         return for_u, for_v
+
+
+def normal_quantiles(even: Array) -> Array:
+    """Return the standard normal values at probabilities from `even_draws`."""
+    return _NORMAL[(even * DRAWS).astype(int)]
 
 
 @cache

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtri
 
 from sasweave.curve_analysis.guinier_fit import Guinier
 from sasweave.deconvolution.extraction import Extraction
-from sasweave.deconvolution.feasible import Region, even_draws
+from sasweave.deconvolution.feasible import Region, even_draws, normal_quantiles
 from sasweave.deconvolution.mixing import Modes, conditional_solvers, mixing_modes
 from sasweave.deconvolution.problem import Problem, State
 from sasweave.deconvolution.size import ACCURACY, low_q_moments
@@ -65,7 +64,7 @@ class Uncertainty:
         even = even_draws(len(modes.stiffness) + shifts.shape[1] + 4)[len(modes.stiffness) :]
         # A systematic shift has a known sign, and is taken to be 0 to 1.5 times its estimate.
         # The estimates are often only noise, so half of the draws have no shift.
-        self._normal, self._doubts = ndtri(even[:2]), 1.5 * even[3:] * (even[2] > 0.5)
+        self._normal, self._doubts = normal_quantiles(even[:2]), 1.5 * even[3:] * (even[2] > 0.5)
         moved = shifts @ self._doubts[1:]
         self.draws = [draws + moved for draws in Region(problem, state, modes, roles).draws()]
         self._spreads = [self._spread(draws) for draws in self.draws]

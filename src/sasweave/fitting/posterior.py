@@ -26,6 +26,7 @@ from sasweave.numerics.mixture import Mixture, fit_mixture
 _R_HAT = 1.01
 _WARM_UP = (25, 40, 70, 120)  # steps between refits of the proposal
 _FIRST_RUN = 400
+_EASY = 0.5  # With this share of proposals accepted, more warm-up would gain little.
 _FIT_TO = 6000  # draws, at most, that the proposal is fitted to
 _KEPT = 2000  # draws of a chain, beyond which it is thinned
 
@@ -147,9 +148,13 @@ def _draws(
 ) -> tuple[Array, Array]:
     """Return draws of the coordinates (chain, draw, parameter), and their R-hat and sizes."""
     chains = _Chains(target, rng)
-    for steps in _WARM_UP:
-        chains.learn(chains.run(steps)[:, steps // 3 :])
-    z, steps, thin = np.empty((chains.walkers, 0, chains.size)), _FIRST_RUN, 1
+    for stage, steps in enumerate(_WARM_UP):
+        z = chains.run(steps)[:, steps // 3 :]
+        chains.learn(z)
+        easy = stage > 0 and np.mean(z[:, 1:, 0] != z[:, :-1, 0]) > _EASY
+        if easy:
+            break
+    z, steps, thin = z[:, :0], _FIRST_RUN // (2 if easy else 1), 1
     while True:
         z = np.hstack([z, chains.run(steps, thin)])
         quality = np.array([convergence(z[..., k]) for k in range(chains.size)])

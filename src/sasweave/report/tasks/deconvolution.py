@@ -13,7 +13,7 @@ from sasweave.data import Series
 from sasweave.deconvolution.factors import evolving_factors, factor_analysis
 from sasweave.deconvolution.result import Deconvolution, Separated
 from sasweave.io import write
-from sasweave.preparation import average_frames
+from sasweave.preparation import average_frames, rebin
 from sasweave.report import figures
 from sasweave.report.columns import column_csv, column_text
 from sasweave.report.deposition import (
@@ -96,13 +96,15 @@ def _figures(result: Deconvolution, species: dict[str, Separated]) -> dict[str, 
 
 
 def _evolving(series: Series, error_factor: float) -> Chart:
-    """Return the evolving factors, of averaged frames if that saves time that would not show."""
-    size = len(series) // _ENOUGH_FOR_EFA
-    fewer = average_frames(series, size) if size > 1 else series
-    chart = figures.evolving_factors(
-        evolving_factors(fewer, error_factor=error_factor), x_label=series.x_label
-    )
-    return replace(chart, caption=chart.caption + f" Frames were averaged in {size}s." * (size > 1))
+    """Return the evolving factors, at no finer a resolution than the figure shows."""
+    frames, points = len(series) // _ENOUGH_FOR_EFA, len(series.q) // _ENOUGH_FOR_EFA
+    fewer = average_frames(series, frames) if frames > 1 else series
+    fewer = rebin(fewer, points) if points > 1 else fewer
+    factors = evolving_factors(fewer, stride=-(-len(fewer) // 70), error_factor=error_factor)
+    chart = figures.evolving_factors(factors, x_label=series.x_label)
+    notes = f" Frames were averaged in {frames}s." * (frames > 1)
+    notes += f" Points were averaged in {points}s." * (points > 1)
+    return replace(chart, caption=chart.caption + notes)
 
 
 def _maps_distances(result: Deconvolution) -> bool:
