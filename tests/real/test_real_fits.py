@@ -35,13 +35,24 @@ def test_latex_with_pinhole_and_slit_smearing():
     assert all(dataset["reduced_chi2"] < 1.5 for dataset in summary["datasets"].values())
 
 
-@pytest.mark.xfail(strict=True, reason="the lowest points depend on the resolution's far tail")
-def test_latex_with_every_point():
+@cache
+def latex_with_every_point():
     path = Path(__file__).with_name("latex.toml")
-    document = tomllib.loads(path.read_text()) | {"starts": 1, "intervals": "gaussian"}
+    document = tomllib.loads(path.read_text())
     del document["datasets"]["sans"]["q_range"]
-    radius = build_job(path, "", document).run().to_dict()["parameters"]["radius"]
-    assert radius["value"] == pytest.approx(2309, abs=12)
+    return build_job(path, "", document).run()
+
+
+def test_latex_points_that_only_the_gaussians_tail_describes_are_left_out():
+    result = latex_with_every_point()
+    assert "near_beam" in {finding.code for finding in result.findings}
+    assert result.datasets["sans"].points >= 295
+    assert result.reduced_chi2 < 1.5
+
+
+@pytest.mark.xfail(strict=True, reason="2329 A: the next test shows why sasmodels gives 2309 A")
+def test_latex_radius_with_every_point():
+    assert latex_with_every_point().parameters["radius"].value == pytest.approx(2309, abs=12)
 
 
 def test_every_latex_point_through_sasmodels_smearing_gives_its_radius_on_its_grid_only(shared):

@@ -11,6 +11,7 @@ import numpy as np
 from sasweave.findings import Progress
 from sasweave.fitting import diagnostics, estimates, misfit
 from sasweave.fitting.assumptions import assumptions
+from sasweave.fitting.beam import clear_of_beam
 from sasweave.fitting.dataset import Dataset
 from sasweave.fitting.model_evidence import log_evidence
 from sasweave.fitting.options import AlphaGrid, Errors, FitOptions, Intervals, Sampling, Weights
@@ -73,12 +74,17 @@ def fit(
     options = FitOptions(
         alpha=alpha, weights=weights, errors=errors, starts=starts, intervals=intervals, seed=seed
     )
-    problem = pose(datasets, cut_priors=isinstance(alpha, AlphaGrid))
-    quantities = estimates.derived_quantities(problem, derived or {})
-    announce_compilation(progress)
-    solution = solve(problem, *problem.measured(), options, progress)
-    with np.errstate(all="ignore"):
-        result = _result(datasets, solution, quantities, options)
+    for again in (False, True):
+        problem = pose(datasets, cut_priors=isinstance(alpha, AlphaGrid))
+        quantities = estimates.derived_quantities(problem, derived or {})
+        announce_compilation(progress)
+        solution = solve(problem, *problem.measured(), options, progress)
+        with np.errstate(all="ignore"):
+            result = _result(datasets, solution, quantities, options)
+        cleared = clear_of_beam(solution.objective.problem, solution.x[0], result.datasets)
+        if again or not cleared:
+            break
+        datasets = {**datasets, **cleared}
     reported = {*result.parameters, *result.derived}
     if unused := tuple(diagnostics.unused(name for name in derived or () if name not in reported)):
         result = replace(result, findings=result.findings + unused)
