@@ -50,7 +50,7 @@ def test_latex_points_that_only_the_gaussians_tail_describes_are_left_out():
     assert result.reduced_chi2 < 1.5
 
 
-@pytest.mark.xfail(strict=True, reason="2329 A: the next test shows why sasmodels gives 2309 A")
+@pytest.mark.xfail(strict=True, reason="2328 A: the next test shows why sasmodels gives 2309 A")
 def test_latex_radius_with_every_point():
     assert latex_with_every_point().parameters["radius"].value == pytest.approx(2309, abs=12)
 

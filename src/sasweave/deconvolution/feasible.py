@@ -128,7 +128,7 @@ class Region:
 
 def normal_quantiles(even: Array) -> Array:
     """Return the standard normal values at probabilities from `even_draws`."""
-    return _NORMAL[(even * DRAWS).astype(int)]
+    return np.asarray(_NORMAL[(even * DRAWS).astype(int)])
 
 
 @cache

@@ -16,7 +16,7 @@ from sasweave.fitting.problem import Problem
 from sasweave.fitting.result import DatasetFit
 from sasweave.numerics.arrays import Array, Flags
 
-_NEAR = 4.5  # standard deviations between a point and q = 0
+_NEAR = 5.0  # standard deviations between a point and q = 0
 _NARROWER = 0.9
 # d ln I / d ln dq is the mean of z^2 - 1 over what a point sees. This means beyond 2 sd.
 _TAIL_DECIDES = 3.0

@@ -45,7 +45,7 @@ class Layout:
         """Return, packed, the matrix that holds ``small[groups[i], groups[j]]`` at (i, j)."""
         if self._order is None:
             return np.asarray(small.take(self._groups, axis=1).take(self._groups, axis=0))
-        return small.take(self._pairs)
+        return np.asarray(small.take(self._pairs))
 
     def hold(self, packed: Array, held: Flags) -> None:
         """Give the unknowns `held` the rows and columns of an identity matrix, in place."""
@@ -92,5 +92,5 @@ def cholesky(matrix: Array) -> tuple[Array, Array]:
 
 def _pivots(roots: Array, diagonal: Array, failed: int) -> Array:
     if failed:
-        return (np.arange(len(diagonal)) != failed - 1).astype(float)
+        return np.where(np.arange(len(diagonal)) == failed - 1, 0.0, 1.0)
     return np.asarray(roots * roots / diagonal)
