@@ -161,7 +161,7 @@ def from_priors(replicates):
 
 def ranks(replicates):
     """Whether the truth's rank among posterior draws at alpha = 1 is uniform, in ten bins."""
-    sampling = sw.Sampling(effective_samples=100, max_evaluations=40_000)
+    sampling = sw.Sampling(effective_samples=100, max_evaluations=150_000)
     for label, make in PROBLEMS.items():
         shares = []
         for truth, datasets in drawn(make(), replicates):
