@@ -47,8 +47,10 @@ def draw(chart: Chart, target: Axes | Iterable[Axes] | Figure | SubFigure | None
         raise InputError("ax must be a matplotlib axes, several of them, or a figure")
     pairs = [(panel, ax) for panel, ax in zip(panels, given.flat, strict=False) if panel]
     artists: dict[int, Any] = {}
+    partial = len(pairs) < len(list(chart.panels()))
     for panel, ax in pairs:
-        artists |= _panel(panel, ax, alone=len(pairs) == 1)
+        # The panel that was to carry the labels may have been given no axes.
+        artists |= _panel(panel, ax, labelled=partial and ax is pairs[-1][1])
     _legend(legend(panel for panel, _ in pairs), artists, given.flat[0], fontsize="small")
     figure: Figure = given.flat[0].figure.figure
     return figure
@@ -68,7 +70,7 @@ def _whole(chart: Chart, figure: Figure | SubFigure) -> None:
         for j, panel in enumerate(row):
             if panel:
                 ax = figure.add_subplot(grid[i, j])
-                artists |= _panel(panel, ax, alone=False)
+                artists |= _panel(panel, ax, labelled=False)
     keyed = chart.legend()
     widest = max((text_width(mark.label) for mark in keyed), default=0)
     columns = max(int(chart.width / (1.15 * widest + 50)), 1)
@@ -94,13 +96,13 @@ def _shown(text: str, width: float = 400) -> str:
     return shortened(one_line(text), width)
 
 
-def _panel(panel: Panel, ax: Axes, *, alone: bool) -> dict[int, Any]:
-    """Draw a panel, and return the artist of each mark. A panel `alone` has all its labels."""
+def _panel(panel: Panel, ax: Axes, *, labelled: bool) -> dict[int, Any]:
+    """Draw a panel, and return the artist of each mark. A `labelled` one has all its labels."""
     x_limits, y_limits = panel.limits()
     ax.set(xscale="log" if panel.x.log else "linear", yscale="log" if panel.y.log else "linear")
     ax.set(xlim=x_limits, ylim=y_limits)
-    _axis(panel.x, ax.xaxis, text=alone or panel.x_text)
-    _axis(panel.y, ax.yaxis, text=alone or panel.y_text)
+    _axis(panel.x, ax.xaxis, text=labelled or panel.x_text)
+    _axis(panel.y, ax.yaxis, text=labelled or panel.y_text)
     if panel.title:
         ax.set_title(_shown(panel.title), fontsize="medium", **_plain())
     return {id(m): _mark(m, ax, 1 + n / len(panel.marks)) for n, m in enumerate(panel.marks)}
