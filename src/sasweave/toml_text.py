@@ -43,9 +43,12 @@ def relative(path: Path, folder: Path) -> str:
 
 
 def table_names(stems: Iterable[str]) -> list[str]:
-    """Return a distinct bare key for each of `stems`."""
+    """Return a distinct bare key for each of `stems`, without the words that all of them have."""
+    words = [re.findall(r"[A-Za-z0-9]+", stem) or ["curve"] for stem in stems]
+    own = [[word for word in name if not all(word in other for other in words)] for name in words]
+    if all(name and name[0][0].isalpha() for name in own):
+        words = own
     names: list[str] = []
-    for stem in stems:
-        name = re.sub(r"[^A-Za-z0-9_]+", "_", stem).strip("_") or "curve"
+    for name in map("_".join, words):
         names.append(f"{name}_{len(names)}" if name in names else name)
     return names
