@@ -115,3 +115,14 @@ def test_comparison_refuses_what_cannot_be_compared(sim):
         sw.compare({"x": fit(0, sw.Normal(30, 5)), "y": fit(1, sw.Normal(30, 5))})
     with pytest.raises(sw.InputError, match="'y' has no evidence"):
         sw.compare({"x": fit(0, sw.Normal(30, 5)), "y": fit(0, sw.Uniform(0, start=30))})
+
+
+def test_a_derived_quantity_without_a_value_does_not_spoil_the_tables():
+    radius, q = sw.Normal(30, 1), np.linspace(0.01, 0.2, 30)
+    exact = sw.models.Sphere(30)(q) + 0.01
+    dataset = sw.Dataset(sw.Curve(q, exact, 0.05 * exact), sw.models.Sphere(radius))
+    result = sw.sample(
+        {"a": dataset}, effective_samples=10, errors="as_given", derived={"root": np.sqrt(-radius)}
+    )
+    assert result.to_dict()["derived"]["root"]["interval95"] == [None, None]
+    assert "root" in str(result.tables()[-1])

@@ -8,6 +8,7 @@ import pytest
 
 import sasweave as sw
 from sasweave.studies import execution, study
+from sasweave.studies.checkpoint import Checkpoint
 
 REPLICATES = 2100  # four whole chunks and a short one
 
@@ -155,3 +156,13 @@ def test_a_changed_condition_starts_again_and_says_so(conditions, tmp_path, chan
 def test_another_seed_reuses_nothing(conditions, tmp_path):
     interrupt(conditions, tmp_path)
     assert resume(conditions, tmp_path, seed=1)[1] == 0
+
+
+def test_a_checkpoint_that_is_given_outlasts_the_study(conditions, tmp_path):
+    kept = Checkpoint(tmp_path / "checkpoint")
+    first, _ = resume(conditions, kept)
+    second, done = resume(conditions, kept)
+    assert done == 2 * REPLICATES
+    assert_identical(first, second)
+    kept.remove()
+    assert not any(tmp_path.iterdir())

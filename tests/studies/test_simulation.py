@@ -119,3 +119,11 @@ def test_an_absolute_model_is_never_rescaled_to_a_measured_curve():
     model = sw.models.Sphere(40, sld=3, solvent_sld=1)
     with pytest.raises(sw.InputError, match="needs a scale"):
         simulate(Measurement(sw.Curve(Q, ball(Q), 0.1 * ball(Q)), model))
+
+
+def test_series_take_arrays_and_profiles_reach_zero():
+    particle = sw.studies.Particle(20)
+    assert particle.profile(np.zeros(1)) == pytest.approx(1)
+    chain = {"a": particle, "b": particle}
+    found = sw.studies.simulate_kinetics(chain, [1], [1, 50], masses=np.array([1, 2]))
+    assert found.concentrations["b"][-1] == pytest.approx(2)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from sasweave.fitting.unknowns import Unknowns
 from sasweave.numerics.arrays import Array
 from sasweave.numerics.expressions import Value, evaluate, variables
 
-QUANTILES = np.array([[0.158655, 0.841345], [0.025, 0.975]])
+_QUANTILES = np.array([[0.158655, 0.841345], [0.025, 0.975]])
 """The ends of the 68 % and 95 % intervals."""
 _DRAWS = 20_000
 
@@ -49,6 +50,7 @@ def contributions(fit: Laplace) -> Array:
 
 
 def prior_descriptions(unknowns: Unknowns) -> list[Prior]:
+    """Return each parameter's prior as it is applied, in its own unit."""
     rows = unknowns.natural(np.array([unknowns.mean, unknowns.lower, unknowns.upper])).T.tolist()
     priors = []
     for parameter, (centre, low, high) in zip(unknowns.parameters, rows, strict=True):
@@ -130,6 +132,37 @@ def at_rows(value: Value, unknowns: Unknowns, x: Array) -> Array:
         return np.broadcast_to(evaluate(value, unknowns.values(x)), len(x))
 
 
+def linearised(
+    quantities: Collection[Value], unknowns: Unknowns, x: Array, sd: Array
+) -> tuple[Array, Array]:
+    """Return the quantities at each row of `x`, and their gradients.
+
+    They are shaped (row, quantity) and (row, quantity, coordinate). `sd` sets the steps.
+    """
+    values = np.empty((len(x), len(quantities)))
+    gradients = np.zeros((*values.shape, len(unknowns)))
+    steps = np.minimum(1e-3 * sd, 1e-5 * np.maximum(abs(x), 1e-3 * sd))
+    for j, formula in enumerate(quantities):
+        values[:, j] = at_rows(formula, unknowns, x)
+        used = set(variables(formula))
+        for k in (k for k, parameter in enumerate(unknowns.parameters) if parameter in used):
+            move = steps * (np.arange(len(unknowns)) == k)
+            rise = at_rows(formula, unknowns, x + move) - at_rows(formula, unknowns, x - move)
+            gradients[:, j, k] = rise / (2 * steps[:, k])
+    return values, gradients
+
+
+def propagated(gradients: Array, covariance: Array) -> Array:
+    """Return the variance of each quantity with these gradients, shaped (row, quantity)."""
+    return np.asarray(np.vecdot(gradients @ covariance, gradients).clip(0))
+
+
+def interval_ends(draws: Array) -> list[Any]:
+    """Return the 68 % and 95 % intervals of the draws that are finite, or NaN if none is."""
+    finite = draws[np.isfinite(draws)]
+    return list(np.quantile(finite if len(finite) else [np.nan], _QUANTILES).tolist())
+
+
 def derived_estimates(solution: Solution, quantities: Mapping[str, Value]) -> dict[str, Estimate]:
     """Return the first replicate's derived quantities, with errors from the full covariance.
 
@@ -141,20 +174,15 @@ def derived_estimates(solution: Solution, quantities: Mapping[str, Value]) -> di
     unknowns = solution.objective.problem.unknowns
     x, covariance = solution.x[0], solution.covariance[0]
     sd = np.sqrt(covariance.diagonal())
-    steps = np.minimum(1e-3 * sd, 1e-5 * np.maximum(abs(x), 1e-3 * sd))
-    points = np.vstack([x, x + np.diag(steps), x - np.diag(steps)])
+    values, gradients = linearised(quantities.values(), unknowns, x[None], sd[None])
+    errors = np.sqrt(propagated(gradients, covariance))
     draws = _matched_draws(x, covariance / np.outer(sd, sd), solution.intervals[0], unknowns)
     estimates = {}
-    for name, quantity in quantities.items():
-        values = at_rows(quantity, unknowns, points)
-        slope = np.subtract(*values[1:].reshape(2, -1)) / (2 * steps)
-        sampled = at_rows(quantity, unknowns, draws)
-        finite = sampled[np.isfinite(sampled)]
-        ends = np.quantile(finite if len(finite) else [np.nan], QUANTILES).tolist()
-        error = math.sqrt(max(slope @ covariance @ slope, 0))
-        estimates[name] = Estimate(
-            float(values[0]), error, tuple(ends[0]), tuple(ends[1]), "propagated"
-        )
+    for (name, quantity), value, error in zip(
+        quantities.items(), values[0].tolist(), errors[0].tolist(), strict=True
+    ):
+        ends = interval_ends(at_rows(quantity, unknowns, draws))
+        estimates[name] = Estimate(value, error, tuple(ends[0]), tuple(ends[1]), "propagated")
     return estimates
 
 

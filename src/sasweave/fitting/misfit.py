@@ -12,8 +12,8 @@ import numpy as np
 from sasweave.findings import Finding
 from sasweave.fitting.laplace import Laplace, inverse, plus_diagonal
 from sasweave.fitting.result import DatasetFit
-from sasweave.fitting.significance import chi2_excess
 from sasweave.numerics.arrays import Array, Indices
+from sasweave.numerics.residuals import chi2_score
 
 _ALARM = 3.1  # standard deviations: one false alarm in a thousand tests
 _ROUNDING = 1e-9  # share of a curve's own curvature that a difference of curvatures may be off by
@@ -40,7 +40,7 @@ def misfits(datasets: Mapping[str, DatasetFit], widening: float) -> Iterator[Fin
         lean = (sums[high] - sums[low]) / root
         worst = abs(lean).argmax()
         leaning = abs(lean[worst]) > math.sqrt(2 * math.log(len(low)) + _ALARM**2 + 2)
-        large = chi2_excess(fit.chi2, max(fit.points - fit.good_parameters, 1)) > _ALARM
+        large = chi2_score(fit.chi2, max(fit.points - fit.good_parameters, 1)) > _ALARM
         if not (leaning or large):
             continue
         if leaning:
@@ -95,7 +95,7 @@ def conflicts(fit: Laplace) -> Iterator[Finding]:
         gain = max(float(pull @ inverse(stiffness) @ pull), 0.0)
         # Measured against the scatter that would remain, so that a general misfit is no conflict.
         gain /= max((chi2 - gain) / max(freedom - count, 1), 1.0)
-        tests.append((chi2_excess(gain, count), j, gain, own[shared], pull, stiffness))
+        tests.append((chi2_score(gain, count), j, gain, own[shared], pull, stiffness))
     if not tests:
         return
     excess, j, gain, which, pull, stiffness = max(tests, key=lambda test: test[0])

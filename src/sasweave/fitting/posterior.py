@@ -14,7 +14,7 @@ import emcee
 import numpy as np
 
 from sasweave.findings import Finding, Progress
-from sasweave.fitting.estimates import QUANTILES, at_rows
+from sasweave.fitting.estimates import at_rows, interval_ends
 from sasweave.fitting.options import FitOptions, Sampling
 from sasweave.fitting.result import Estimate, FitResult, Posterior
 from sasweave.fitting.solver import Solution
@@ -206,7 +206,7 @@ def with_posterior(
     )
 
     def from_draws(estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
-        ends = {name: np.nanquantile(draws[name], QUANTILES).tolist() for name in estimates}
+        ends = {name: interval_ends(draws[name]) for name in estimates}
         return {
             name: replace(
                 e,

@@ -252,6 +252,8 @@ class FitResult(Result):
         r_hat, samples = self.posterior.r_hat, self.posterior.effective_samples
         rows = tuple(
             (name, Measured(draws.mean(), draws.std()), round(r_hat[name], 3), round(samples[name]))
+            if np.isfinite(samples[name])
+            else (name, None, None, None)
             for name, draws in self.posterior.draws.items()
         )
         return (

@@ -11,9 +11,9 @@ from sasweave.findings import Progress
 from sasweave.fitting.laplace import Laplace
 from sasweave.fitting.options import FitOptions
 from sasweave.fitting.problem import Objective
-from sasweave.fitting.significance import SIGNIFICANT, chi2_excess
 from sasweave.fitting.starts import draw_starts, first_start, with_linear
 from sasweave.numerics.arrays import Array, Flags, Indices
+from sasweave.numerics.residuals import SIGNIFICANT, chi2_score
 
 KEPT = 6  # distinct minima that are converged fully and kept for each replicate
 # Two ends are one minimum if the objective differs by less than _SAME, and each parameter by less
@@ -199,7 +199,7 @@ def _from_priors(
         best = state.score[:, :1]
         hits = (seen <= best + np.maximum(0.5, 1e-3 * best)).sum(1)
         chi2 = state.objective.chi2(state.x[:, 0], state.everyone).sum(1)
-        poor = ~(chi2_excess(chi2, problem.points.sum()) < SIGNIFICANT)
+        poor = ~(chi2_score(chi2, problem.points.sum()) < SIGNIFICANT)
         settled = hits >= np.where(poor, 2 * _FOUND_OFTEN, _FOUND_OFTEN)
         # A poor fit gets at least one round from wider priors, in case those are what is wrong.
         active = active[(~settled | (poor & (tried == count + 1)))[active]]

@@ -14,10 +14,10 @@ from sasweave.fitting.options import AlphaGrid, FitOptions
 from sasweave.fitting.prior_weight import Scan, capped_scan, fixed_scan, grid_scan
 from sasweave.fitting.problem import Objective, Problem
 from sasweave.fitting.search import Found, search
-from sasweave.fitting.significance import SIGNIFICANT, chi2_excess
 from sasweave.fitting.starts import first_start
-from sasweave.fitting.weighting import Weighting, allowed_factor, weigh
+from sasweave.fitting.weighting import Weighting, weigh
 from sasweave.numerics.arrays import Array, Flags, Indices
+from sasweave.numerics.residuals import SIGNIFICANT, chi2_score
 
 _RIVAL_RISE = 6.0  # of the objective: a probability density 20 times lower
 _DISTINCT = 2.0  # standard deviations between two minima, in some parameter
@@ -49,7 +49,7 @@ class Solution:
     found, scan, rivals
         The search for minima, the average over alpha, and the other minima.
     typical
-        The fit at the most probable alpha.
+        The fit at the median of alpha.
     x, covariance
         Averaged over alpha. The covariance includes `widening`.
     intervals, profiled
@@ -103,7 +103,7 @@ def solve(
         widening = np.ones(len(y))
         if options.errors == "auto":
             total, freedom = chi2.sum(1), np.maximum(problem.points.sum() - good.sum(1), 1)
-            high = chi2_excess(total, freedom) > SIGNIFICANT
+            high = chi2_score(total, freedom) > SIGNIFICANT
             widening[high] = np.sqrt(total / freedom)[high]
         rivals = _rivals(found, typical, widening)
         if progress:
@@ -150,7 +150,8 @@ def _minima(
         wanted = weighting.factors * np.sqrt(fit.objective.chi2(start, everyone) / freedom)
         factors = weighting.factors.copy()
         for j, dataset in fitted:
-            factors[:, j] = [allowed_factor(dataset, max(factor, 1e-6)) for factor in wanted[:, j]]
+            # The errors of a deconvolved profile exceed its noise, and are never reduced.
+            factors[:, j] = wanted[:, j].clip(1.0 if dataset.curve.deconvolved else 1e-6)
         if abs(factors / weighting.factors - 1).max() < 1e-4:
             fitted = []  # one more search, with the final factors
         weighting = replace(weighting, factors=factors)
@@ -159,8 +160,8 @@ def _minima(
 
 def _why_not_finite(objective: Objective, alpha: float) -> str:
     problem = objective.problem
-    _, jacobian = curves = problem.system.jacobians(first_start(objective, alpha)[:1])
-    bad = ~np.isfinite(curves[0][0] + jacobian[0].sum(0))
+    curves, jacobian = problem.system.jacobians(first_start(objective, alpha)[:1])
+    bad = ~np.isfinite(curves[0] + jacobian[0].sum(0))
     names = [
         name for name, span in zip(problem.datasets, problem.spans, strict=True) if bad[span].any()
     ]
@@ -171,7 +172,7 @@ def _why_not_finite(objective: Objective, alpha: float) -> str:
 
 
 def _average(found: Found, options: FitOptions) -> tuple[Scan, Laplace]:
-    """Return the scan over alpha, and the fit at its most probable value."""
+    """Return the scan over alpha, and the fit at its median."""
     objective, best = found.objective, found.x[:, 0]
     everyone, alpha = np.arange(len(best)), options.first_alpha
     if not (

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sasweave.fitting.dataset import Dataset
 from sasweave.fitting.options import FitOptions
 from sasweave.fitting.problem import Problem
 from sasweave.numerics.arrays import Array
@@ -48,16 +47,11 @@ def weigh(problem: Problem, y: Array, sigma: Array, options: FitOptions) -> Weig
                 information[b, j] = (
                     found.good_parameters if found.reliable else found.shannon_channels
                 )
-            if rescale and found.reliable and found.significant:
-                factors[b, j] = allowed_factor(dataset, found.factor)
+            if rescale:
+                factors[b, j] = found.correction
     weights = np.full(factors.shape, [dataset.weight for dataset in datasets], float)
     if options.weights != "points":
         # Scaled to keep sum w M = sum M, or the priors would gain weight against the data.
         share = information / information.sum(1, keepdims=True)
         weights *= share * problem.points.sum() / problem.points
     return Weighting(factors, weights, assessments)
-
-
-def allowed_factor(dataset: Dataset, factor: float) -> float:
-    """Return `factor`, but at least 1 for a deconvolved profile, whose errors exceed its noise."""
-    return max(factor, 1.0) if dataset.curve.deconvolved else factor

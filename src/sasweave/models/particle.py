@@ -57,7 +57,7 @@ class Moments(NamedTuple):
 
 @declare()
 class Particle(Model):
-    """A shape in solution. A subclass declares its sizes and gives `form`, `volume` and `size`.
+    """A shape in solution. A subclass declares sizes and gives `form`, `volume` and `diameter`.
 
     With `contrasts`, the form factor is 1 at q = 0, so that a dataset's scale is I(0). With `sld`
     and `solvent_sld` it is <F^2>/<V> in 1/cm, and the scale is the particles' volume fraction.

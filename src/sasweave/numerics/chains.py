@@ -12,6 +12,8 @@ def convergence(draws: Array) -> tuple[float, float]:
     """Return the rank-normalised split R-hat and bulk effective size of (chain, draw) `draws`."""
     half = draws.shape[1] // 2
     split = np.vstack([draws[:, :half], draws[:, -half:]])
+    if np.isnan(split).all():
+        return np.nan, np.nan
     if split.min() == split.max():
         return 1.0, float(split.size)
     bulk, folded = _normal_scores(split), _normal_scores(abs(split - np.median(split)))

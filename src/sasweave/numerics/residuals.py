@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from sasweave.numerics.arrays import Array
+
+SIGNIFICANT = 2.97
+"""Standard deviations at which a result has a two-tailed probability of 0.003."""
 
 
 def normal_tail(z: float) -> float:
@@ -15,10 +19,10 @@ def normal_tail(z: float) -> float:
     return 0.5 * math.erfc(z / math.sqrt(2))
 
 
-def chi2_score(chi2: float, freedom: float) -> float:
-    """Return the standard normal value that is as rare as `chi2` (Wilson & Hilferty, 1931)."""
+def chi2_score(chi2: Any, freedom: Any) -> Any:
+    """Return the normal deviate that is as rare as each `chi2` (Wilson & Hilferty, 1931)."""
     variance = 2 / (9 * freedom)
-    return (math.cbrt(chi2 / freedom) - 1 + variance) / math.sqrt(variance)
+    return (np.cbrt(chi2 / freedom) - 1 + variance) / np.sqrt(variance)
 
 
 @dataclass(frozen=True)

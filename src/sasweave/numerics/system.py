@@ -50,7 +50,6 @@ class Minima:
     x: Array
     objective: Array
     converged: Flags
-    evaluations: Indices
 
 
 def is_compiled() -> bool:
@@ -179,7 +178,7 @@ class System:
         objective, steps = np.empty(len(x)), np.empty(len(x), np.int64)
         settings = run_length, 1e-7 if near else 1e-3, float(tolerance), most_steps
         self._call(least_squares.minimise, batch, scratch, x, *settings, objective, steps)
-        return Minima(x, objective, steps > 0, np.abs(steps))
+        return Minima(x, objective, steps > 0)
 
     def _curves(self, x: Array, slots: int) -> Array:
         x = _rows(x, self.size)

@@ -6,6 +6,7 @@ import hashlib
 import re
 from contextlib import suppress
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -48,8 +49,8 @@ def fingerprint(trial: Trial, seed: int) -> str:
 class Checkpoint:
     """A folder with one file of plain arrays for each chunk. Other files in it are left alone."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder)
 
     def _path(self, digest: str, replicates: range) -> Path:
         return self.folder / f"{digest}-{replicates.start}-{replicates.stop}.npz"

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from sasweave.errors import InputError
 from sasweave.fitting import intervals
-from sasweave.fitting.estimates import natural_covariance, natural_intervals
+from sasweave.fitting.estimates import natural_covariance, natural_intervals, propagated
 from sasweave.fitting.laplace import diagonal
 from sasweave.fitting.options import AlphaGrid
 from sasweave.fitting.solver import Solution, solve
 from sasweave.numerics.arrays import Array, Flags
 from sasweave.studies.condition import Condition
-from sasweave.studies.trial import Trial, propagated
+from sasweave.studies.trial import Trial
 
 _LARGEST = 512  # replicates in a chunk
 _BUDGET = 1e8  # of System.work in a chunk: some tenths of a second

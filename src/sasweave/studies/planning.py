@@ -12,18 +12,20 @@ import numpy as np
 from sasweave.errors import InputError, located
 from sasweave.findings import Finding, Progress
 from sasweave.fitting.dataset import Dataset
+from sasweave.fitting.estimates import propagated
 from sasweave.fitting.laplace import Laplace
 from sasweave.fitting.problem import Objective, announce_compilation
 from sasweave.fitting.weighting import weigh
 from sasweave.numerics.arrays import Array
 from sasweave.studies.assumptions import grouped, statements
+from sasweave.studies.checkpoint import Checkpoint
 from sasweave.studies.condition import Condition
 from sasweave.studies.diagnostics import listing, source_findings
 from sasweave.studies.plan_result import BASELINE, Forecast, PlanResult, Precision
 from sasweave.studies.result import StudyResult
 from sasweave.studies.runner import study
 from sasweave.studies.simulation import check_whole
-from sasweave.studies.trial import Trial, prepare_trials, propagated, scored_names
+from sasweave.studies.trial import Trial, prepare_trials, scored_names
 
 FORECAST_FIT = {"alpha": 1.0, "errors": "as_given", "starts": 1, "intervals": "gaussian"}
 """The settings of the fit that a forecast describes, whatever a condition says."""
@@ -49,7 +51,7 @@ def plan(
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
-    checkpoint: str | PathLike[str] | None = None,
+    checkpoint: str | PathLike[str] | Checkpoint | None = None,
     progress: Progress | None = None,
 ) -> PlanResult:
     """Rank candidate measurements by how much they would shrink the errors of chosen quantities.

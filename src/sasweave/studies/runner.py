@@ -36,7 +36,7 @@ def study(
     seed: int = 0,
     workers: int | None = None,
     scheduler: Any = None,
-    checkpoint: str | PathLike[str] | None = None,
+    checkpoint: str | PathLike[str] | Checkpoint | None = None,
     progress: Progress | None = None,
 ) -> StudyResult:
     """Simulate each condition many times, fit every replicate, and compare with the truth.
@@ -51,8 +51,8 @@ def study(
     replicates
         For each condition.
     score
-        The parameters and derived quantities in the score; ``"radii"`` stands for all of them. By
-        default, the sizes that every condition fits.
+        The parameters and derived quantities in the score; a list's name, such as ``"radii"``,
+        stands for its entries. By default, the sizes that every condition fits.
     seed
         Of the noise, drawn truths and the bootstrap.
     workers
@@ -61,6 +61,7 @@ def study(
         The address of a Dask scheduler, or a client, to run on instead.
     checkpoint
         A folder for finished work, from which the same call resumes. It is removed on success.
+        A `Checkpoint` is kept, for the caller to remove once the result is safely stored.
     progress
         Called with the fits that are done.
 
@@ -85,7 +86,7 @@ def study(
             _check_truths(trial, scored, seed)
     chunks = _chunks(trials, replicates)
 
-    store = None if checkpoint is None else Checkpoint(Path(checkpoint))
+    store = checkpoint if isinstance(checkpoint, Checkpoint | None) else Checkpoint(checkpoint)
     digests = {name: fingerprint(trial, seed) for name, trial in trials.items()} if store else {}
     findings = [_changed(store.folder)] if store and store.digests() - {*digests.values()} else []
     finished: dict[str, dict[int, Outcome]] = {name: {} for name in trials}
@@ -124,7 +125,7 @@ def study(
         replicates=int(replicates),
         seed=int(seed),
     )
-    if store:
+    if store and store is not checkpoint:
         store.remove()
     return result
 

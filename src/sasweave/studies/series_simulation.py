@@ -46,6 +46,7 @@ class Particle:
         """Return the intensity, which is 1 at q = 0. The edge holds 1 % of Rg squared."""
         cosine, weight = np.polynomial.legendre.leggauss(128)
         x = np.outer(q, self._radius * np.sqrt(1 + (self.aspect**2 - 1) * cosine[64:] ** 2))
+        x = x.clip(1e-4)  # below this the next line cancels
         amplitude = 3 * (np.sin(x) - x * np.cos(x)) / x**3
         return np.asarray(amplitude**2 @ weight[64:] * np.exp(-0.01 * (q * self.rg) ** 2 / 3))
 
@@ -206,7 +207,8 @@ def simulate_kinetics(
     flow = np.zeros((count, count))
     for step, rate in enumerate(rates):
         flow[[step, (step + 1) % count], step] += -rate, rate
-    forward = expm(np.multiply.outer(times, flow))[:, :, 0] * (masses or 1)
+    forward = expm(np.multiply.outer(times, flow))[:, :, 0]
+    forward *= 1 if masses is None else masses
     species = dict(zip(chain, zip(chain.values(), forward.T, strict=True), strict=True))
     return _labelled(simulate_mixture(times, species, q=q, noise=noise, seed=seed), "time")
 

@@ -182,8 +182,8 @@ def simulate(
 ) -> Curve | dict[str, Curve]:
     """Return the noisy curve of one `Measurement`, or those of several by name.
 
-    They are the very data of that `replicate` in a study with that `seed`, so a fit that stands out
-    in a study can be looked at alone.
+    Curves by name are the very data of that `replicate` in a study with that `seed`, so a fit that
+    stands out in a study can be looked at alone.
     """
     if isinstance(measurements, Dataset):
         name = measurements.curve.name

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from sasweave.errors import InputError, did_you_mean, located
-from sasweave.fitting.estimates import at_rows, derived_quantities
+from sasweave.fitting.estimates import at_rows, derived_quantities, linearised
 from sasweave.fitting.options import AlphaGrid
 from sasweave.fitting.problem import pose
 from sasweave.numerics.arrays import Array
@@ -81,27 +81,8 @@ class Trial:
         return np.column_stack(columns).astype(float)
 
     def linearised(self, x: Array, sd: Array) -> tuple[Array, Array]:
-        """Return the derived quantities at fitted coordinates `x`, and their gradients.
-
-        They are shaped (row, quantity) and (row, quantity, coordinate). `sd` sets the steps.
-        """
-        unknowns = self.problem.unknowns
-        values = np.empty((len(x), len(self.derived)))
-        gradients = np.zeros((*values.shape, len(unknowns)))
-        steps = np.minimum(1e-3 * sd, 1e-5 * np.maximum(abs(x), 1e-3 * sd))
-        for j, formula in enumerate(self.derived.values()):
-            values[:, j] = at_rows(formula, unknowns, x)
-            used = set(variables(formula))
-            for k in (k for k, parameter in enumerate(unknowns.parameters) if parameter in used):
-                move = steps * (np.arange(len(unknowns)) == k)
-                rise = at_rows(formula, unknowns, x + move) - at_rows(formula, unknowns, x - move)
-                gradients[:, j, k] = rise / (2 * steps[:, k])
-        return values, gradients
-
-
-def propagated(gradients: Array, covariance: Array) -> Array:
-    """Return the variance of each quantity with these gradients, shaped (row, quantity)."""
-    return np.asarray(np.vecdot(gradients @ covariance, gradients).clip(0))
+        """Return the derived quantities at fitted coordinates `x`, and their gradients."""
+        return linearised(self.derived.values(), self.problem.unknowns, x, sd)
 
 
 def prepare_trials(conditions: Mapping[str, Condition], kind: str) -> dict[str, Trial]:
@@ -126,7 +107,7 @@ def prepare_trials(conditions: Mapping[str, Condition], kind: str) -> dict[str, 
 def scored_names(
     trials: Mapping[str, Trial], asked: Sequence[str] | None, kind: str
 ) -> tuple[str, ...]:
-    """Return the quantities `asked` for, where "radii" stands for all of them.
+    """Return the quantities `asked` for, where a list's name stands for its entries.
 
     By default they are the sizes that every trial fits, or else all but scales and backgrounds.
     """
