@@ -144,6 +144,7 @@ def test_a_file_gives_q_and_errors(job, tmp_path):
         ("[conditions.a]\ndatasets.saxs.noise = { buffer = 1 }", "give { exposure, buffer }"),
         ("[conditions.a]\ndatasets.sax.time = 2", "datasets.sax: .*Did you mean 'saxs'"),
         ("[conditions.a]\nfit.datasets.saxs.time = 2", "no effect under fit"),
+        ("[conditions.a]\nfit.datasets.saxs.Time = 2", "no effect under fit"),
         ("[conditions.a]\ntruth.datasets.saxs.points = 9", "must have the same q"),
         ("[conditions.a]\ntruth.weights = 'reduced'", "parameters, model and datasets only"),
         ("[conditions.a]\nmodel.'radius[2]' = 3", r"has no radius\[2\]"),
@@ -167,3 +168,33 @@ def test_a_plan_needs_candidates_and_takes_no_fit_settings(job):
         job("[sweep]\ndatasets.saxs.time = [4]", "starts = 3", task="plan")
     ranking = job("[sweep]\ndatasets.saxs.time = [4, 9]", task="plan").run().to_dict()["ranking"]
     assert ranking == ["saxs.time=9", "saxs.time=4"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "model.sld = { mean = 2, SD = 1 }",
+        "model.sld = { mean = 2, sd = 1 }\nsweep.model.sld.start = [1.5]",
+        "model.sld = { mean = 2, sd = 1 }\nsweep.model.sld.sd = [2]",
+        "model.roughness = { mean = 2, sd = 1 }\nsweep.model.roughness.sd = [2]",
+        "Datasets.saxs.Scale = { mean = 0.02, sd = 0.01 }",
+    ],
+)
+def test_a_new_prior_leaves_the_truth_alone_however_it_is_spelt_or_swept(job, change):
+    plain, changed = outcome(job, change)
+    np.testing.assert_array_equal(*(c.datasets["saxs"].exact for c in (plain, changed)))
+    assert len(changed.parameters) == len(plain.parameters) + 1
+
+
+def test_letter_case_does_not_matter(job):
+    shouted = job("Time = 2\n[Conditions.A]\nSweep.Datasets.saxs.TIME = [4]", "Seed = 3")
+    plain = job("time = 2\n[conditions.A]\nsweep.datasets.saxs.time = [4]", "seed = 3")
+    assert shouted.run().to_dict() == plain.run().to_dict()
+
+
+def test_a_function_may_have_a_parameter_that_is_named_like_a_key_of_a_prior(job):
+    peak = 'name = "function"\nfunction = "exp(-(q / sd)^2)"\nsd = 0.1\n'
+    text = f"[truth.model]\n{peak}[fit.model]\n{peak}"
+    text += "[conditions.wide]\nfit.model.sd = { min = 0.01, max = 1, start = 0.2 }"
+    width = job(text, 'score = "sd"').run().conditions["wide"].parameters["sd"]
+    assert width.mean == pytest.approx(0.1, rel=0.1)

@@ -16,7 +16,7 @@ from sasweave.jobs.curve_table import CurveTable
 from sasweave.jobs.fit_job import DatasetSettings, FitSettings, dataset_makers
 from sasweave.jobs.parameter_table import Parameters
 from sasweave.jobs.schema import JobTable, validated
-from sasweave.jobs.variants import sides, variants, within
+from sasweave.jobs.variants import in_lower_case, sides, variants, within
 from sasweave.numerics.expressions import Expression
 from sasweave.studies import noise as noises
 from sasweave.studies.condition import Condition
@@ -145,6 +145,7 @@ class Experiment:
         refused: Collection[str] = (),
     ) -> None:
         self.folder, self.refused, self.own_keys = folder, refused, schema.model_fields
+        document = in_lower_case(document)
         self.own = {key: value for key, value in document.items() if key in self.own_keys}
         self.tables = {key: value for key, value in document.items() if key not in self.own}
         self._curves: dict[str, Curve] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -50,6 +51,9 @@ def read_document(path: Path) -> tuple[str, dict[str, Any]]:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         remedy = "Put text in straight quotes, and write paths with / rather than \\"
+        if place := re.search(r"at line (\d+)", str(error)):  # repr shows invisible characters
+            line = text.split("\n")[int(place[1]) - 1].removesuffix("\r")
+            remedy = f"That line is {line[:100]!r}. {remedy}"
         raise InputError(f"{path}: not valid TOML: {error}. {remedy}") from None
     for key in [key for key in document if key.lower() == "task"]:
         document["task"] = str(document.pop(key)).lower()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import Any, Protocol, TypeVar, get_args
+from typing import Any, Protocol, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -27,7 +27,7 @@ class JobTable(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _spelt_as_declared(cls, table: Any) -> Any:
-        """Accept keys and named choices in any letter case, and refuse unknown keys."""
+        """Accept keys and named choices in any letter case. Refuse other keys, and true for 1."""
         if not isinstance(table, Mapping):
             return table
         fields = {field.alias or name: field for name, field in cls.model_fields.items()}
@@ -38,7 +38,12 @@ class JobTable(BaseModel):
                 raise InputError(f"unknown key '{given}'. {did_you_mean(given, fields)}")
             if key in spelt:
                 raise InputError(f"'{key}' is given twice, in different letter case")
-            spelt[key] = _matching(value, _choices(fields[key].annotation))
+            annotation = fields[key].annotation
+            choices = _choices(annotation)
+            if isinstance(value, bool) and _is_number(annotation):  # pydantic would take 1 or 0
+                wanted = " or ".join(["a number", *map(repr, choices)])
+                raise InputError(f"{key} should be {wanted}, not {str(value).lower()}")
+            spelt[key] = _matching(value, choices)
         return spelt
 
 
@@ -54,6 +59,12 @@ def _choices(annotation: Any) -> list[str]:
     if isinstance(annotation, str):
         return [annotation]
     return [choice for part in get_args(annotation) for choice in _choices(part)]
+
+
+def _is_number(annotation: Any) -> bool:
+    """Return whether a type takes a single number, and no flag."""
+    parts = () if get_origin(annotation) in (list, tuple, dict) else get_args(annotation)
+    return annotation in (int, float) or (bool not in parts and any(map(_is_number, parts)))
 
 
 T = TypeVar("T", bound=JobTable)

@@ -28,14 +28,42 @@ class _Route(dict[str, Any]):
     """The keys that lead to a swept value. They may lead into a prior, which a table replaces."""
 
 
+def in_lower_case(job: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a job or a variant with its own keys and its datasets' as a schema would read them.
+
+    Tables are merged before they are checked, so both must be spelt alike by then.
+    """
+    spelt = _lowered(job)
+    for key in ("truth", "fit", "sweep"):
+        if table := within(spelt, key):
+            spelt[key] = in_lower_case(table)
+    if datasets := within(spelt, "datasets"):
+        spelt["datasets"] = {
+            name: _lowered(table) if isinstance(table, dict) else table
+            for name, table in datasets.items()
+        }
+    return spelt
+
+
+def _lowered(table: Mapping[str, Any]) -> dict[str, Any]:
+    spelt = {}
+    for given, value in table.items():
+        key = given if "." in given else given.lower()  # a sweep's path may hold the user's names
+        if key in spelt:
+            raise InputError(f"'{key}' is given twice, in different letter case")
+        spelt[key] = value
+    return spelt
+
+
 def variants(
     named: Mapping[str, Mapping[str, Any]], sweep: Any, key: str
 ) -> dict[str, list[Mapping[str, Any]]]:
     """Return the changes that make each variant under the table `key`, with sweeps expanded."""
     expanded: dict[str, list[Mapping[str, Any]]] = {}
     common = list(_swept(sweep))
-    for name, table in (named or ({"": {}} if common else {})).items():
+    for name, given in (named or ({"": {}} if common else {})).items():
         with located(f"{key}.{name}" if name else "sweep"):
+            table = in_lower_case(given)
             axes = [*_swept(table.get("sweep", {})), *common]
             if len(expanded) + math.prod(len(values) for _, values in axes) > MAX_CONDITIONS:
                 raise InputError(f"this makes more than {MAX_CONDITIONS:,} {key}; sweep less")
@@ -149,8 +177,10 @@ def within(table: Any, *keys: str) -> dict[str, Any]:
 
 
 def _is_prior(value: Any, keys: _Keys) -> bool:
-    holds_names = not keys or keys[-1] in ("parameters", "datasets")
-    return type(value) is dict and bool(value) and value.keys() <= _PRIOR_KEYS and not holds_names
+    """Return whether `value` is a prior, or the route to one of a prior's numbers."""
+    holds_names = not keys or keys[-1] in ("parameters", "datasets", "model", "weights")
+    given = {key.lower() for key in value} if isinstance(value, dict) else set()
+    return bool(given) and given <= _PRIOR_KEYS and not holds_names
 
 
 def _merged(old: Any, new: Any, keys: _Keys = (), *, sample: bool = False) -> Any:
