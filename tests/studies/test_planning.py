@@ -102,3 +102,14 @@ def test_the_example_ranks_contrasts(examples):
     assert len(gains) == 10
     assert gains["longer_saxs"] == pytest.approx(2, rel=0.01)
     assert 1 < gains["sans, d2o=0.42, sans.time=1"] < gains["sans, d2o=0.42, sans.time=4"]
+
+
+@pytest.mark.parametrize("key", ["sigma_factor", "error_factor"])
+def test_misstated_errors_change_the_reported_sd_but_not_the_real_error(sphere, key):
+    misstated = sphere.measuring(saxs=sphere.measurements["saxs"].replace(**{key: 0.5}))
+    result = plan(sphere, {"misstated": misstated}, score="radius")
+    right, wrong = (
+        f.parameters["radius"] for f in (result.baseline, result.candidates["misstated"])
+    )
+    assert wrong.sd == pytest.approx(right.sd / 2, rel=1e-3)
+    assert wrong.rms_error == pytest.approx(right.rms_error, rel=1e-3)

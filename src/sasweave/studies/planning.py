@@ -170,7 +170,11 @@ def _expected_errors(trial: Trial, seed: int) -> _Errors:
     variance = propagated(gradients, fit.covariance)
     # A Gaussian prior adds no scatter to a fit, but pulls it towards its mean.
     pull = gradients @ fit.inverse_curvature
-    scatter = (variance - pull**2 @ unknowns.precision).clip(0)
+    scatter = variance - pull**2 @ unknowns.precision
+    # The scatter follows the true errors, whatever the fit takes them to be.
+    told = [trial.simulator.measurements[name].sigma_factor for name in problem.datasets]
+    excess = objective.joint(fit.grams, fit.weights**2 * ((weighting.factors * told) ** -2 - 1))
+    scatter = (scatter + np.vecdot(pull @ excess[:, 1:, 1:], pull)).clip(0)
     bias = np.matvec(pull, unknowns.precision * (unknowns.mean - x))
     typical_sd = np.exp(np.log(variance).mean(0) / 2)
     return _Errors(truths.mean(0), typical_sd, np.sqrt((scatter + bias**2).mean(0)))
