@@ -186,8 +186,10 @@ class Series:
             raise InputError(f"{self.name}: sigma must have the intensity's shape")
         if not (np.isfinite(q).all() and q.min() > 0):
             raise InputError(f"{self.name}: q must be positive; drop the other rows")
-        if self.dq is not None and np.shape(self.dq) != q.shape:
-            raise InputError(f"{self.name}: dq must hold one value for each q")
+        if self.dq is not None:
+            object.__setattr__(self, "dq", np.asarray(self.dq, dtype=float))
+            if self.dq.shape != q.shape:
+                raise InputError(f"{self.name}: dq must hold one value for each q")
         if self.shared_sigma is not None and self.shared_sigma.shape != sigma.shape:
             object.__setattr__(self, "shared_sigma", None)
         count = intensity.shape[1]

@@ -201,6 +201,45 @@ def test_x_from_a_file(row, folder, saved):
         io.read_series(folder, x=saved("\n".join(rows[:-1]), "x.txt"))
 
 
+@pytest.mark.parametrize(
+    ("heading", "row", "label"),
+    [
+        ("c (uM),file", "{x},f_{k}.dat", "c (uM)"),
+        ("c,file,remark", "{x},f_{k}.dat,checked", "c"),
+        ("file,c,remark", "f_{k}.dat,{x},checked", "c"),
+        ("file,c,", "f_{k}.dat,{x},", "c"),
+        ("file,c\n,uM", "f_{k}.dat,{x}", "c (uM)"),
+        ("file,c\n,-", "f_{k}.dat,{x}", "c"),
+        ("Titration, day 2\nfile,c", "f_{k}.dat,{x}", "c"),
+        (",file,c", "{k},f_{k}.dat,{x}", "c"),
+        (",frame,c", "{k},{k},{x}", "c"),
+        ("# frame c", "{k} {x}", "c"),
+        ("# made by hand", "{k} {x}", "x"),
+    ],
+)
+def test_x_and_its_title_are_found_among_other_columns(heading, row, label, folder, saved):
+    x = 1.5 * np.arange(COUNT) + 0.25
+    rows = [row.format(k=k, x=v) for k, v in enumerate(x)]
+    series = io.read_series(folder, x=saved("\n".join([heading, *rows]), "x.csv"))
+    assert (series.x.tolist(), series.x_label) == (x.tolist(), label)
+
+
+def test_x_may_run_like_the_frame_numbers(folder, saved):
+    rows = [f"{k},{k + 1},20.5" for k in range(COUNT)]
+    series = io.read_series(folder, x=saved("\n".join(["frame,time,T", *rows]), "x.csv"))
+    assert (series.x[0], series.x_label) == (1, "time")
+    assert "'time' was used" in " ".join(series.source.notes)
+
+
+def test_a_frame_that_the_x_file_lacks_is_named(folder, saved):
+    rows = [f"f_{k}.dat,{'about ' * (k == 3)}{k}.5" for k in range(COUNT)]
+    with pytest.raises(InputError, match=r"no number for f_3\.dat"):
+        io.read_series(folder, x=saved("\n".join(rows), "x.csv"))
+
+    with pytest.raises(InputError, match="gives them no x"):
+        io.read_series(folder, x=saved("\n".join(row.split(",")[0] for row in rows), "x.csv"))
+
+
 def test_x_from_a_list(folder):
     assert io.read_series(folder, x=range(10, 22)).x[1] == 11
     with pytest.raises(InputError, match="3 values for 12 frames"):
@@ -216,6 +255,7 @@ def test_a_series_from_arrays_is_checked_but_not_copied(run):
     gap = np.where(q[:, None] > 0.39, np.nan, intensity)
     assert np.isnan(Series(q, gap, sigma).sigma[-1]).all()
     assert not np.isnan(sigma).any()
+    assert Series(*run, dq=[0.001] * len(q)).select(rows=q < 0.2).dq.max() == 0.001
     for arguments, options, cause in [
         ((q, intensity.T, sigma.T), {}, r"shaped \(q, frame\)"),
         ((q, intensity, 0 * sigma), {}, "sigma must be positive"),

@@ -11,12 +11,12 @@ import numpy as np
 from sasweave.data import Series
 from sasweave.errors import InputError, located
 from sasweave.io import named_arrays
-from sasweave.io.blocks import split_lines
-from sasweave.io.cells import Dialect, sniff
+from sasweave.io.cells import Dialect
 from sasweave.io.curves import container, read_records
-from sasweave.io.decoding import checksum, read_text, reading
+from sasweave.io.decoding import checksum, reading
 from sasweave.io.frames import read_folder, read_frames
 from sasweave.io.stack import Stack, some, stack_records
+from sasweave.io.x_file import read_x
 from sasweave.numerics.arrays import Array
 
 PathName = str | PathLike[str]
@@ -106,41 +106,11 @@ def _choose_x(stack: Stack, x: PathName | Sequence[float] | Array | None) -> tup
                 f"'{x}' is neither a file nor an array with one value for each of the {count} "
                 f"frames{'; ' + offered if offered else ''}"
             )
-        stack.notes.append(f"x is from {x} (SHA-256 {checksum(Path(x))}).")
-        return _x_from_file(Path(x), stack)
+        column = read_x(Path(x), stack.names, count)
+        stack.notes += [f"x is from {x} (SHA-256 {checksum(Path(x))}).", *column.notes]
+        return column.values, column.label
     values = np.asarray(x, dtype=float)
     if values.shape != (count,):
         raise InputError(f"{values.size} values for {count} frames. Give one for each frame")
     stack.notes.append("x was given as a list.")
     return values, "x"
-
-
-def _x_from_file(path: Path, stack: Stack) -> tuple[Array, str]:
-    """Return x from rows of (frame number or name, x), or of x alone, and its column's title."""
-    count = stack.intensity.shape[1]
-    lines = [line for line in split_lines(read_text(path)) if line.strip(' \t,;"')]
-    # Names are made numbers first, so that these tables are sniffed like any other.
-    numbers = {key: str(i) for i, name in enumerate(stack.names) for key in (name, Path(name).stem)}
-    named = False
-    for index, line in enumerate(lines):
-        for separator in ("\t", ";", ",", " "):
-            key, _, rest = line.strip().partition(separator)
-            if (key := key.strip('" ')) in numbers and Dialect().number(key) is None:
-                lines[index], named = numbers[key] + separator + rest, True
-                break
-    dialect = sniff(lines)
-    rows = {i: row for i, line in enumerate(lines) if (row := dialect.row(line))}
-    table = np.array([row[:2] for row in rows.values()]).reshape(-1, 2)
-    if not rows:
-        singles = [dialect.number(line.strip('" \t,;')) for line in lines]
-        table = np.array(list(enumerate(v for v in singles if v is not None))).reshape(-1, 2)
-    table = table[np.argsort(table[:, 0])]
-    if not named and np.array_equal(table[:, 0], np.arange(1, count + 1)):
-        stack.notes.append(f"{path.name} counts the frames from 1.")
-    elif not np.array_equal(table[:, 0], np.arange(count)):
-        raise InputError(
-            f"{path} has {len(table)} usable rows for {count} frames, or names other frames. Give "
-            f"each frame one row: its number (0 to {count - 1}) or file name, and then x"
-        )
-    titles = dialect.split(lines[min(rows) - 1].lstrip("# ")) if rows and min(rows) else []
-    return table[:, 1], titles[1] if len(titles) == 2 else "x"
