@@ -96,6 +96,14 @@ def test_a_linear_baseline_removes_linear_drift(series):
     assert result.source.subtracted
 
 
+def test_an_earlier_buffer_and_its_error_cancel_in_a_linear_baseline(series):
+    once, twice = (
+        prep.subtract_buffer(data, [(0, 1), (4, 5)], baseline="linear")
+        for data in (series, prep.subtract_buffer(series, 2))
+    )
+    assert_allclose([twice.intensity, twice.sigma], [once.intensity, once.sigma], atol=1e-12)
+
+
 def test_dejitter_recovers_a_smooth_total(series):
     jitter = 1 + 0.05 * np.array([1, -1, -1, 1, 1, -1])
     sums = prep.dejitter(prep.scale(series, jitter), degree=1).intensity.sum(axis=0)

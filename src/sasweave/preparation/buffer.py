@@ -59,7 +59,7 @@ def subtract_buffer(
     elif isinstance(frames, Curve):
         raise InputError("a linear baseline needs buffer frames, not a separate curve")
     else:
-        series = _subtract_line(series, frames)
+        series = _subtract_line(_without_shared_error(series), frames)
     source = noted(series.source)
     return replace(
         series, source=replace(source, subtracted=True, findings=source.findings + findings)
@@ -69,10 +69,14 @@ def subtract_buffer(
 def difference(series: Series, reference: Frames | Curve) -> Series:
     """Return ΔI: every frame less a reference frame, the mean of ranges of frames, or a curve."""
     if not isinstance(reference, Curve):
-        # A buffer that was subtracted from both cancels, and so does its error.
-        series = replace(series, sigma=series.own_sigma(), shared_sigma=None)
+        series = _without_shared_error(series)
         reference = average(series, frames=reference)
     return subtract(series, reference)
+
+
+def _without_shared_error(series: Series) -> Series:
+    """Forget the error of an earlier buffer, which cancels when frames are taken from frames."""
+    return replace(series, sigma=series.own_sigma(), shared_sigma=None)
 
 
 def _subtract_line(series: Series, frames: Frames) -> Series:
