@@ -165,10 +165,10 @@ def _outliers(q: Array, residuals: Array, hat: Array) -> Indices:
         return np.zeros(0, np.int64)
     # The scale is local, so that errors which are too small in one region make no outliers.
     order, found = np.argsort(q), []
-    size = size[order]
+    size, typical = size[order], np.median(size)
     for point in np.argsort(-size)[: 3 + len(q) // 100]:
         near = size[max(point - 20, 0) : point + 21]
-        scale = max(np.median(size), np.median(near)) / 0.6745
+        scale = max(typical, np.median(near)) / 0.6745
         beside = size[max(point - 2, 0) : point + 3]
         if size[point] > z * (1 + z**2 / (2 * freedom)) * scale and size[point] == beside.max():
             found.append(order[point])

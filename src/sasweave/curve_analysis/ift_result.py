@@ -13,7 +13,7 @@ from sasweave.data import Curve
 from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array, Flags
 from sasweave.results import Result
-from sasweave.tables import Cell, Interval, Measured, Table
+from sasweave.tables import Cell, Interval, Measured, Table, measured, significant
 
 _Range = tuple[float, float]
 
@@ -101,9 +101,9 @@ class IftResult(Result):
         fit, masses, errors = self.guinier, self.masses, self.errors
         rg_interval = self.rg_interval95 and Interval(*self.rg_interval95)
         size: tuple[tuple[Cell, ...], ...] = (
-            ("Rg (Å)", _measured(self.rg, self.rg_sd), rg_interval or self.rg_cause),
+            ("Rg (Å)", measured(self.rg, self.rg_sd), rg_interval or self.rg_cause),
             ("I(0)", Measured(self.i0, self.i0_sd), Interval(*self.i0_interval95)),
-            ("dmax (Å)", _figures(self.dmax), Interval(*self.dmax_interval95)),
+            ("dmax (Å)", significant(self.dmax), Interval(*self.dmax_interval95)),
             ("background", Measured(self.background, self.background_sd), ""),
         )
         span = fit.cause
@@ -111,8 +111,8 @@ class IftResult(Result):
             low, high = fit.q_range
             span = f"{fit.points} points, q Rg from {low * fit.rg:.2f} to {high * fit.rg:.2f}"
         first_look = (
-            ("Guinier Rg (Å)", _measured(fit.rg, fit.rg_sd), span),
-            ("Guinier I(0)", _measured(fit.i0, fit.i0_sd), ""),
+            ("Guinier Rg (Å)", measured(fit.rg, fit.rg_sd), span),
+            ("Guinier I(0)", measured(fit.i0, fit.i0_sd), ""),
             _estimated("Porod volume (Å³)", masses.porod_volume, ""),
             _estimated("volume of correlation (Å²)", masses.correlation_volume, ""),
             _estimated("mass from Porod volume (kDa)", masses.mass_from_porod, _PROTEIN),
@@ -120,10 +120,10 @@ class IftResult(Result):
         )
         quality: list[tuple[Cell, ...]] = [
             ("points fitted", int(self.used.sum()), f"of {len(self.curve)}"),
-            ("good parameters", _figures(self.good_parameters), ""),
-            ("Shannon channels", _figures(self.shannon_channels), ""),
-            ("reduced χ²", _figures(self.reduced_chi2), "with the errors as given"),
-            ("error factor", _figures(errors.factor), _verdict(errors)),
+            ("good parameters", significant(self.good_parameters), ""),
+            ("Shannon channels", significant(self.shannon_channels), ""),
+            ("reduced χ²", significant(self.reduced_chi2), "with the errors as given"),
+            ("error factor", significant(errors.factor), _verdict(errors)),
             ("outliers", len(errors.outliers), ""),
         ]
         if runs := errors.runs:
@@ -177,14 +177,14 @@ def ift_table(results: Iterable[IftResult], *, findings: Iterable[Finding] = ())
     rows = tuple(
         (
             result.curve.name,
-            _measured(result.rg, result.rg_sd),
-            _measured(result.guinier.rg, result.guinier.rg_sd),
+            measured(result.rg, result.rg_sd),
+            measured(result.guinier.rg, result.guinier.rg_sd),
             Measured(result.i0, result.i0_sd),
-            _figures(result.dmax),
+            significant(result.dmax),
             Interval(*result.dmax_interval95),
-            _figures(result.masses.mass_from_porod.value),
-            _figures(result.good_parameters),
-            _figures(result.error_factor),
+            significant(result.masses.mass_from_porod.value),
+            significant(result.good_parameters),
+            significant(result.error_factor),
             ", ".join(finding.code for finding in result.findings),
         )
         for result in results
@@ -202,17 +202,8 @@ def ift_table(results: Iterable[IftResult], *, findings: Iterable[Finding] = ())
 _PROTEIN = "if a protein, by SAXS; good to about 10 %"
 
 
-def _measured(value: float | None, sd: float | None) -> Measured | None:
-    return None if value is None or sd is None else Measured(value, sd)
-
-
-def _figures(value: float | None) -> float | None:
-    """Return `value` to three significant figures."""
-    return None if value is None else float(f"{value:.3g}")
-
-
 def _estimated(label: str, estimate: Estimate, note: str) -> tuple[Cell, ...]:
-    return label, _figures(estimate.value), estimate.cause or note
+    return label, significant(estimate.value), estimate.cause or note
 
 
 def _verdict(errors: ErrorAssessment) -> str:
