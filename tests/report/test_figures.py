@@ -226,3 +226,14 @@ def test_a_pooled_residual_map_keeps_noise_at_one_and_ignores_masked_points(samp
     (image,) = chart.rows[1][0].marks
     assert image.values.std() == pytest.approx(1, abs=0.03)
     assert len(chart.to_svg()) < 300_000
+
+
+def test_the_guinier_plot_shows_the_points_that_were_fitted():
+    q = np.linspace(0.008, 0.35, 300)
+    intensity = np.random.default_rng(0).normal(np.exp(-((20 * q) ** 2) / 3) + 0.5, 0.003)
+    intensity[20] += 0.2
+    result = sw.ift(sw.Curve(q, intensity, np.full(300, 0.003)))
+    assert (result.background_removed, result.errors.outliers) == (True, (20,))
+    residuals = list(figures.guinier(result).panels())[1].marks[0].y
+    assert len(residuals) == result.guinier.points
+    assert np.abs(residuals).max() < 4

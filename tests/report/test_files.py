@@ -138,3 +138,13 @@ def test_difference_runs_give_delta_p_and_no_masses(tmp_path):
     figures = {path.stem for path in tmp_path.glob("figures/*")}
     assert ("pr-change" in figures, "kratky" in figures) == (True, False)
     assert "Mass" not in (tmp_path / "tables/reporting.md").read_text("utf-8")
+
+
+def test_a_rescaled_curve_keeps_both_kinds_of_resolution(samples, tmp_path):
+    result = samples.ift()
+    curve = replace(result.curve, dq=0.01 * result.curve.q, slit_length=0.005)
+    errors = replace(result.errors, correction=2.0)
+    sw.write_results(replace(result, curve=curve, errors=errors), tmp_path)
+    written = sw.read(tmp_path / "rescaled.h5")
+    assert written.slit_length == 0.005
+    np.testing.assert_array_equal([written.sigma, written.dq], [2 * curve.sigma, curve.dq])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +46,11 @@ def pair_distances(result: IftResult) -> Chart:
 
 def guinier(result: IftResult) -> Chart:
     """ln I against q squared with the Guinier line, and its residuals."""
-    return guinier_chart("Guinier plot", result.curve, result.guinier)
+    curve = result.curve.select(np.setdiff1d(np.arange(len(result.curve)), result.errors.outliers))
+    if not result.background_removed:
+        return guinier_chart("Guinier plot", curve, result.guinier)
+    net = replace(curve, intensity=curve.intensity - result.background)
+    return guinier_chart("Guinier plot, without the background", net, result.guinier)
 
 
 def guinier_chart(title: str, curve: Curve, fit: Guinier, colour: str = BLUE) -> Chart:

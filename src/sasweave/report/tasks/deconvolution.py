@@ -57,7 +57,6 @@ def _reported(part: Separated, *, particle: bool) -> dict[str, Cell]:
     if part.r is not None:
         rows["p(r): Rg (Å)"] = significant(part.rg, 4)
         rows["p(r): dmax (Å)"] = significant(part.dmax)
-
     elif part.ift:
         rows |= transform_rows(part.ift)
     interval = Interval(*part.rg_interval95) if part.rg_interval95 else None

@@ -19,17 +19,13 @@ from sasweave.report.deposition import (
 from sasweave.report.folder import Content, file_names
 from sasweave.report.gnom import gnom_text
 from sasweave.report.tasks import Contents
-from sasweave.tables import Measured, cell_text
+from sasweave.tables import cell_text, measured
 
 
 def ift_contents(result: IftResult) -> Contents:
     """Return the output of a transform."""
     curve, fitted = result.curve.select(result.used), result.fit[result.used]
-    rg = (
-        "not available"
-        if result.rg is None
-        else f"{cell_text(Measured(result.rg, result.rg_sd or 0))} Å"
-    )
+    rg = cell_text(measured(result.rg, result.rg_sd)) + " Å" * (result.rg is not None)
     summary = f"Rg is {rg} and dmax is {result.dmax:.0f} Å. {result.errors.reason}"
     reporting = (
         curve_rows(curve)
@@ -55,7 +51,9 @@ def ift_contents(result: IftResult) -> Contents:
         **deposited,
     }
     if result.errors.correction != 1:
-        files["rescaled.dat"] = partial(write, result.errors.rescaled(result.curve))
+        in_columns = curve.dq is None or curve.slit_length is None  # which hold only one of these
+        name = "rescaled.dat" if in_columns else "rescaled.h5"
+        files[name] = partial(write, result.errors.rescaled(result.curve))
     table = reporting_table({curve.name: reporting})
     return Contents(f"p(r) of {curve.name}", summary, (table,), charts, files)
 
