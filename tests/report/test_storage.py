@@ -13,7 +13,7 @@ import pytest
 
 import sasweave as sw
 from sasweave import report
-from sasweave.report.storage import _annotations, _dataclasses
+from sasweave.report.storage import _CLASSES, _annotations, _dataclasses
 from sasweave.results import Result
 
 STORED = Path(__file__).with_name("stored")
@@ -61,9 +61,13 @@ def test_the_report_of_a_stored_result_is_the_same(written, tmp_path):
 
 def test_every_result_class_can_be_rebuilt():
     for module in pkgutil.walk_packages(sw.__path__, "sasweave."):
-        if module.name.endswith(("result", "inspection")):
+        if not module.name.endswith("__main__"):
             import_module(module.name)
-    waiting, seen = Result.__subclasses__(), set()
+    waiting = [kind for kind in Result.__subclasses__() if kind.__module__.startswith("sasweave.")]
+    assert {task: pkgutil.resolve_name(name) for task, name in _CLASSES.items()} == {
+        kind.task: kind for kind in waiting
+    }
+    seen = set()
     while waiting:  # annotations that cannot be resolved at run time would raise here
         seen.add(kind := waiting.pop())
         waiting += {k for hint in _annotations(kind).values() for k in _dataclasses(hint)} - seen
@@ -85,6 +89,12 @@ def test_version_1_files_open_and_give_reports_without_numba(samples, tmp_path):
     assert found["deconvolve"]["components"]["=1+1"]["rg"] == pytest.approx(22, rel=0.05)
 
 
+def test_a_file_names_no_module_or_class(written):
+    with h5py.File(written / "result.h5") as file:
+        assert set(file.attrs) == {"format", "format_version", "sasweave_version", "task"}
+        assert '"class"' not in file["structure"].asstr()[()]
+
+
 def test_fields_may_be_added_later(samples, tmp_path):
     def change(_, fields):
         del fields["posterior"]
@@ -99,9 +109,11 @@ def test_fields_may_be_added_later(samples, tmp_path):
     [
         (lambda attrs, _: attrs.update(format_version=2), "newer format"),
         (lambda attrs, _: attrs.update(format="other"), "not a stored result"),
-        (lambda attrs, _: attrs.update(result_class="fractions.Fraction"), "not a result of"),
-        (lambda attrs, _: attrs.update(result_class="sasweave.data.Curve"), "not a result of"),
-        (lambda _, fields: fields["evidence"].update({"class": "Curve"}), "damaged"),
+        (lambda attrs, _: attrs.update(task="fractions:Fraction"), "not a task of"),
+        (lambda attrs, _: attrs.update(task="sasweave.data:Curve"), "not a task of"),
+        (lambda attrs, _: attrs.update(task="ift"), "damaged"),
+        (lambda _, fields: fields.update(chi2=fields["evidence"]), "damaged"),
+        (lambda _, fields: fields.update(evidence={"fields": {"q": [1]}}), "damaged"),
         (lambda _, fields: fields.pop("chi2"), "chi2"),
     ],
 )

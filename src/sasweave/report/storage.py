@@ -2,18 +2,19 @@
 
 Arrays are datasets under ``/result``, at the path of their attribute. Everything else is in one
 JSON text, ``/structure``, which is far quicker to write than an HDF5 attribute for each number.
+A file names no module or class: its task gives the result's class, and annotations give the rest.
 """
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, cached_property, partial
-from importlib import import_module, metadata
+from importlib import metadata
 from os import PathLike
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, get_args, get_type_hints
 from urllib.parse import quote
 
@@ -27,6 +28,18 @@ from sasweave.results import FORMAT_VERSION, Result
 
 STORED = "result.h5"
 _FORMAT = "sasweave result"
+# Each class is imported only for its own task.
+_CLASSES = {
+    "fit": "sasweave.fitting.result:FitResult",
+    "compare": "sasweave.fitting.comparison:Comparison",
+    "ift": "sasweave.curve_analysis.ift_result:IftResult",
+    "ift_table": "sasweave.curve_analysis.ift_result:IftTable",
+    "deconvolve": "sasweave.deconvolution.result:Deconvolution",
+    "study": "sasweave.studies.result:StudyResult",
+    "plan": "sasweave.studies.plan_result:PlanResult",
+    "summary": "sasweave.jobs.many_files:Summary",
+    "inspect": "sasweave.io.inspection:Inspection",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +79,6 @@ def stored_file(path: str | PathLike[str]) -> Path:
 def write_record(record: Record, path: Path) -> None:
     """Write a new file."""
     encoder = _Encoder()
-    kind = type(record.result)
     structure = {
         "result": encoder.encode(record.result, "result"),
         "extra_files": dict(record.extra_files),
@@ -77,8 +89,7 @@ def write_record(record: Record, path: Path) -> None:
             format=_FORMAT,
             format_version=FORMAT_VERSION,
             sasweave_version=record.version,
-            task=kind.task,
-            result_class=f"{kind.__module__}.{kind.__name__}",
+            task=record.result.task,
         )
         file["structure"] = json.dumps(structure)
         if record.job_text is not None:
@@ -101,14 +112,16 @@ def read_record(path: Path) -> Record:
                 if file.attrs["format_version"] > FORMAT_VERSION:
                     raise InputError(f"sasweave {version} wrote it in a newer format. Upgrade")
                 structure = json.loads(file["structure"][()])
-                kind = _result_class(file.attrs["result_class"])
+                if (task := file.attrs["task"]) not in _CLASSES:
+                    raise InputError(f"'{task}' is not a task of this version of sasweave")
+                kind = resolve_name(_CLASSES[task])
                 result = _decode(structure["result"], kind, cache(lambda place: file[place][()]))
                 job_text = file["job"].asstr()[()] if "job" in file else None
                 parts = tuple(structure["parts"])
                 return Record(result, job_text, structure["extra_files"], parts, version)
         except InputError:
             raise
-        except (OSError, LookupError, ValueError, TypeError, AttributeError, ImportError) as error:
+        except (OSError, LookupError, ValueError, TypeError, AttributeError) as error:
             raise InputError(f"not a stored result, or damaged ({error}). {remedy}") from None
 
 
@@ -143,7 +156,7 @@ class _Encoder:
         if is_dataclass(value):
             kind: Any = type(value)
             given = {name: getattr(value, name) for name in _annotations(kind)}
-            return {"class": kind.__name__, "fields": self._by_name(given, place)}
+            return {"fields": self._by_name(given, place)}
         raise TypeError(f"{place} is a {type(value).__name__}, but a result holds plain data only")
 
     def _by_name(self, items: Mapping[str, object], place: str) -> dict[str, object]:
@@ -162,8 +175,9 @@ def _decode(stored: Any, annotation: object, array: Any) -> Any:
             return array(place)
         case {"items": items}:
             return {name: _decode(item, annotation, array) for name, item in items.items()}
-        case {"class": name, "fields": given}:
-            kind = {kind.__name__: kind for kind in _dataclasses(annotation)}[name]
+        case {"fields": given}:
+            # Of several, as for a table's cell, it is the one that has these fields.
+            kind = max(_dataclasses(annotation), key=lambda k: len(_annotations(k).keys() & given))
             known = _annotations(kind)
             values = {k: _decode(v, known[k], array) for k, v in given.items() if k in known}
             built = kind(**{f.name: values.pop(f.name) for f in fields(kind) if f.name in values})
@@ -187,16 +201,5 @@ def _annotations(kind: Any) -> dict[str, object]:
 def _dataclasses(annotation: object) -> Iterator[Any]:
     if isinstance(annotation, type) and is_dataclass(annotation):
         yield annotation
-        for subclass in annotation.__subclasses__():
-            yield from _dataclasses(subclass)
     for argument in get_args(annotation):
         yield from _dataclasses(argument)
-
-
-def _result_class(name: str) -> type[Result]:
-    module, _, attribute = name.rpartition(".")
-    if re.fullmatch(r"sasweave(\.[a-z]\w*)+", module):
-        kind = getattr(import_module(module), attribute)
-        if isinstance(kind, type) and issubclass(kind, Result):
-            return kind
-    raise ValueError(f"{name} is not a result of sasweave")
