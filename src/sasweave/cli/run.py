@@ -47,7 +47,9 @@ def run(
     loaded = load_job(job)
     options: dict[str, Any] = {}
     if loaded.task in ("study", "plan"):
-        checkpoint = output / ".checkpoint"
+        from sasweave.studies.checkpoint import Checkpoint
+
+        checkpoint = Checkpoint(output / ".checkpoint")
         options = {"workers": workers, "scheduler": scheduler, "checkpoint": checkpoint}
     elif scheduler is not None:
         raise InputError(f'--scheduler is for studies, and {job} has task = "{loaded.task}"')
@@ -57,6 +59,8 @@ def run(
     written = report.write_results(
         result, output, job_text=loaded.text, extra_files=extra, formats=formats
     )
+    if options:  # only now is the work safe
+        options["checkpoint"].remove()
     typer.echo(f"{result}\n\n{written}")
     return None
 

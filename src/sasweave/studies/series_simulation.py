@@ -179,7 +179,8 @@ def simulate_titration(
 
     The species are named ``"free"`` and ``"bound"``, and have equal masses.
     """
-    share = 1 / (1 + (midpoint / np.asarray(ligand, float)) ** hill)
+    power = (np.asarray(ligand, float) / midpoint) ** hill
+    share = power / (1 + power)
     species = {"free": (free, 1 - share), "bound": (bound, share)}
     return _labelled(simulate_mixture(ligand, species, q=q, noise=noise, seed=seed), "ligand")
 
@@ -218,4 +219,5 @@ def _grid(q: Array | None) -> Array:
 
 
 def _labelled(simulated: SimulatedSeries, label: str) -> SimulatedSeries:
-    return replace(simulated, series=replace(simulated.series, x_label=label, log_x=True))
+    log_x = bool(simulated.series.x.min() > 0)
+    return replace(simulated, series=replace(simulated.series, x_label=label, log_x=log_x))
