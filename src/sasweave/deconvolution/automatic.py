@@ -95,7 +95,7 @@ def set_up(series: Series) -> Setup:
 
 def _whole_groups(series: Series, ranges: Ranges) -> Ranges:
     """Return `ranges` in the frames as measured, if those of `series` are means of several."""
-    size = int(np.diff(series.frames).min())
+    size = int(np.median(np.diff(series.frames)))
     return tuple((first, last + size - 1) for first, last in ranges)
 
 

@@ -79,7 +79,7 @@ def average_frames(series: Series, size: int) -> Series:
     if size < 1:
         raise InputError(f"frames are averaged in groups of 1 or more, not {size}")
     steps = np.diff(series.frames)
-    gaps = np.flatnonzero(steps > steps.min()) + 1 if steps.size else steps
+    gaps = np.flatnonzero(steps > np.median(steps)) + 1 if steps.size else steps
     starts = np.concatenate([run[::size] for run in np.split(np.arange(len(series)), gaps)])
     return changed(
         series,
