@@ -65,7 +65,7 @@ def test_a_reference_or_buffer_from_outside_the_kept_frames(load):
         ({"buffer": "auto"}, "buffer: no buffer was found"),
         ({"baseline": "linear"}, "needs a buffer"),
         ({"log_x": True}, "frame 0.*positive"),
-        ({"dejitter": True}, "dejitter: .*integer"),
+        ({"dejitter": True}, "dejitter should be a number, not true"),
         ({"x": "time"}, "neither a file nor an array"),
     ],
 )

@@ -139,6 +139,6 @@ def test_the_error_of_a_buffer_cancels_in_a_difference(series):
 
 def test_frames_can_be_averaged_twice_around_one_that_was_left_out():
     ones = np.ones((3, 41))
-    series = preparation.exclude(Series(np.array([0.1, 0.2, 0.3]), ones, ones), [21])
-    twice = preparation.average_frames(preparation.average_frames(series, 4), 2)
+    series = prep.exclude(Series(np.array([0.1, 0.2, 0.3]), ones, ones), [21])
+    twice = prep.average_frames(prep.average_frames(series, 4), 2)
     assert twice.frames.tolist() == [0, 8, 16, 22, 30, 38]
