@@ -75,7 +75,7 @@ class Basis:
         block = self.block
         if block.matrix is None:
             return block.project(values) * (block.penalty > 0)
-        gram = block.matrix.T @ block.matrix
+        gram = block.gram
         ridge = 1e-8 * np.trace(gram) / len(gram) * (block.penalty + 1e-6 * np.eye(len(gram)))
         return np.asarray(np.linalg.solve(gram + ridge, block.project(values)))
 

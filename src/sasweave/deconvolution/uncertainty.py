@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -70,8 +71,8 @@ class Uncertainty:
         self._spreads = [self._spread(draws) for draws in self.draws]
         self.forward_changes = np.zeros((named, len(modes.stiffness)))
         self._own_variance = self._overlapped()
-        shaped = any(part.peaks for part in problem.components.values())
-        fitted = mixing_modes(problem, state, roles) if shaped else modes
+        doubted = "background" in roles or any(part.peaks for part in problem.components.values())
+        fitted = mixing_modes(problem, state, roles) if doubted else modes
         mixed = _scatter(fitted, steps)[:named, : len(frames.q_weight)] / frames.q_weight**2
         self.profile_sigma = np.sqrt(self._own_variance + mixed)
         self._concentration_variance = self._solvers[1].row_variance() * modes.noise
@@ -130,11 +131,19 @@ class Uncertainty:
         modes, variance = self.modes, self._concentration_variance[k]
         return self._band(1, modes.c[k], modes.dc[k], variance) / self._problem.frames.frame_weight
 
+    @cached_property
+    def _smooth_modes(self) -> Array:
+        """The modes of the profiles without the ripples that their weak smoothing lets through."""
+        rough = self._problem.profiles.penalised(self.modes.u, self._state.smoothing[0])
+        return self.modes.u - self._solvers[0].solve(rough)
+
     def pr_band(self, k: int) -> Array:
         """Return the (2, r) 95 % band of a p(r)."""
         nodes, part = self._problem.bases[0][k].nodes, self._problem.profiles.slices[k]
         variance = np.abs(self._covariance(k, nodes).diagonal())
-        return self._band(0, nodes @ self._state.u[part], nodes @ self.modes.u[part], variance)
+        return self._band(
+            0, nodes @ self._state.u[part], nodes @ self._smooth_modes[part], variance
+        )
 
     def mixing_sd(self, side: int, change: Array) -> Array:
         """Return the RMS effect of mixing on things that the modes, in the last axis, `change`."""

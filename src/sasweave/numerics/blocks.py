@@ -55,13 +55,19 @@ class Block:
         return (self.penalty * x.T).T if self.matrix is None else self.penalty @ x
 
     @cached_property
+    def gram(self) -> Array:
+        """A'A of a block that has a matrix."""
+        assert self.matrix is not None
+        return self.matrix.T @ self.matrix
+
+    @cached_property
     def spectrum(self) -> Array:
         """The finite, positive eigenvalues of A'A in units of H."""
         if self.matrix is None:
             return 1 / self.penalty[self.penalty > 0]
         if self.nullity == len(self.penalty):
             return np.empty(0)
-        gram = self.matrix.T @ self.matrix
+        gram = self.gram
         scale = np.trace(gram) / np.trace(self.penalty)
         total = gram + scale * self.penalty
         total[np.diag_indices_from(total)] *= 1 + SMALLEST_PIVOT
@@ -139,7 +145,9 @@ class Side:
             rows, left, right = self.overlap(k, m)
             if weights is not None:
                 right = right * weights[k, m, rows, None]
-            gram[self.slices[k], self.slices[m]] = product = left.T @ right
+            alike = weights is None and self.blocks[k] is self.blocks[m]
+            product = self.blocks[k].gram if alike else left.T @ right
+            gram[self.slices[k], self.slices[m]] = product
             gram[self.slices[m], self.slices[k]] = product.T
         return gram
 
