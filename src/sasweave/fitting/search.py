@@ -19,7 +19,7 @@ KEPT = 6  # distinct minima that are converged fully and kept for each replicate
 # Two ends are one minimum if the objective differs by less than _SAME, and each parameter by less
 # than the share _NEAR.
 _SAME, _NEAR = 0.05, 0.03
-_EQUIVALENT = 1.0  # by which a minimum with sizes out of order must win to be chosen
+_DISORDER = 10.0  # by which a minimum with sizes out of order must win: more than noise can give
 _FOUND_OFTEN = 3
 _FEWEST_STARTS, _USUAL_STARTS, _MOST_STARTS = 4, 24, 1024
 # In units of System.work times starts: about 20 ms, and about 10 s.
@@ -140,7 +140,7 @@ class _Search:
         """Cut the ends down to each replicate's best distinct minima, the chosen one first."""
         x, score = self.x, self.score
         disordered = ~self.objective.problem.ordered(x.reshape(-1, x.shape[2])).reshape(score.shape)
-        left = score + _EQUIVALENT * disordered
+        left = score + _DISORDER * disordered
         places = np.full((len(x), KEPT), -1)
         shapes = x[..., ~self.objective.problem.unknowns.linear]
         for rank in range(KEPT):
