@@ -192,7 +192,9 @@ def _failure(
         root, sorted_residuals = hat[rows], residuals[rows]
         expected = -np.einsum("ij,ij->", root[1:], root[:-1]) / (points - good)
         correlation = sorted_residuals[1:] @ sorted_residuals[:-1] / (residuals @ residuals)
-        if abs(correlation - expected) * math.sqrt(points - good) > 3:
+        excess = abs(correlation - expected)
+        # A weak correlation cannot be why the errors are off by a large factor.
+        if excess * math.sqrt(points - good) > 3 and (excess > 0.3 or 0.5 < factor < 2):
             return (
                 f"neighbouring residuals of the model-free fit are correlated ({correlation:+.2f}),"
                 " as for a misfit or for smoothed or interpolated data"
@@ -211,6 +213,7 @@ def _failure(
     variance = np.maximum(chi2 / freedom, 1e-300)
     bartlett = freedom @ np.log(chi2.sum() / freedom.sum() / variance)
     low, high = np.sqrt([variance.min(), variance.max()])
-    if high > 1.6 * low and chi2_score(bartlett, blocks - 1) > 3:
+    # Where all regions are further from 1 than from each other, one factor beats none.
+    if high / low > max(1.6, low, 1 / high) and chi2_score(bartlett, blocks - 1) > 3:
         return f"no single factor suits them: it varies with q from {low:.2g} to {high:.2g}"
     return None
