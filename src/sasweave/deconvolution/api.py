@@ -13,6 +13,7 @@ from sasweave.deconvolution.dmax import fit_with_dmax
 from sasweave.deconvolution.frames import frames_of
 from sasweave.deconvolution.result import Deconvolution
 from sasweave.deconvolution.solve import solve
+from sasweave.deconvolution.threads import one_thread
 from sasweave.errors import InputError
 from sasweave.findings import Progress
 
@@ -20,6 +21,7 @@ MAX_ITERATIONS = 1_000_000
 SET_UP = "Automatic set-up"
 
 
+@one_thread()
 def deconvolve(
     series: Series | Mapping[str, Series],
     components: Mapping[str, Component] | None = None,

@@ -11,6 +11,7 @@ from scipy.linalg.lapack import dsyevd
 
 from sasweave.data import Series
 from sasweave.deconvolution.frames import frames_of
+from sasweave.deconvolution.threads import one_thread
 from sasweave.errors import InputError
 from sasweave.numerics.arrays import Array
 
@@ -112,6 +113,7 @@ def noise_level(singular: Array, length: int) -> float:
     return float(np.median(singular) / (median * math.sqrt(length)))
 
 
+@one_thread()
 def evolving_factors(
     series: Series,
     *,
