@@ -10,7 +10,7 @@ demo: $(VENV)/.base
 	$(BIN)/sasweave run examples/elution.toml -o results/elution
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest -n auto
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
