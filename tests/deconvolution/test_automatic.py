@@ -122,6 +122,17 @@ def test_a_titration_is_counted_and_asks_for_a_restraint():
         assert part.rg_interval95[0] < rg < part.rg_interval95[1]
 
 
+def test_a_titration_with_a_q_that_is_masked_in_every_frame():
+    ligand = np.geomspace(1, 1e3, 14)
+    series = simulate_titration(Particle(20), Particle(28), ligand, midpoint=40).series
+    gaps = np.where(np.arange(len(series.q)) == 5, np.nan, 1)[:, None]
+    result = sw.deconvolve(
+        replace(series, intensity=series.intensity * gaps, sigma=series.sigma * gaps)
+    )
+    assert len(species(result)) == 2
+    assert len(result.series.q) == len(series.q) - 1
+
+
 def save(series, path):
     np.savez(path, q=series.q, intensity=series.intensity, sigma=series.sigma)
 

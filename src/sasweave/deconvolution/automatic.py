@@ -142,9 +142,10 @@ def _titration(series: Series) -> Setup:
     count = min(int(np.sum((strengths > 3) | (strengths > 0.01 * strengths[:1]))), _MOST_SPECIES)
     if not count:
         raise InputError(f"{series.name}: nothing stands out of the noise, so there is no species")
-    weight = frames_of(series).q_weight
+    frames = frames_of(series)
+    weight = frames.q_weight
     signed = clearly_negative(factors.profiles[:count] * weight, factors.concentrations[:count])
-    if not signed and _is_flat(series.q, factors.profiles[0]):
+    if not signed and _is_flat(frames.series.q, factors.profiles[0]):
         raise InputError(
             f"{series.name}: there is no elution peak, and the frames level off at high q as a "
             "buffer does, so nothing in them is seen to be a particle. If the buffer is still in "
