@@ -36,7 +36,7 @@ for command in (
 
 def main() -> None:
     """Run the command line. Bad input exits with status 2 and no traceback."""
-    # Imports make many objects and no garbage. Looking through them is a fifth of a short run.
+    # Imports make many objects and no garbage. Looking through them slows a short run.
     gc.set_threshold(200_000)
     try:
         app()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from sasweave.findings import Finding
 from sasweave.numerics.arrays import Array
 from sasweave.preparation import Buffer, find_buffer, subtract_buffer
 from sasweave.preparation.buffer_search import Ranges
-from sasweave.preparation.selection import changed
+from sasweave.preparation.selection import on_log_x
 
 _FEWEST_ELUTION_FRAMES = 30
 _MOST_SPECIES = 6
@@ -135,7 +135,7 @@ def _elution_buffer(series: Series) -> Buffer | None:
 
 def _titration(series: Series) -> Setup:
     if _spans_decades(series.x) and not series.log_x:
-        series = changed(replace(series, log_x=True), "x is on a logarithmic scale.")
+        series = on_log_x(series)
     factors = factor_analysis(series)
     strengths = factors.corrected[: factors.count]
     # Mismatched buffers and drift make factors of their own, just above the noise.

@@ -243,9 +243,10 @@ def _smooth(basis: Concentration | None, series: Series) -> tuple[Array, ...]:
     along = np.linspace(0, 1, basis.nodes)
     rise, fall = (end in basis.zeros() for end in ("start", "end"))
     shape = along**rise * (1 - along) ** fall * (4 if rise and fall else 1)
-    matrix = hats(position(series, series.x), low, high, nodes)
+    x = position(series, series.x)
+    matrix = hats(x, low, high, nodes)
     if basis.peaks:
-        x, envelope = position(series, series.x), np.zeros(len(series))
+        envelope = np.zeros(len(series))
         for peak in basis.peaks:
             z = (x - position(series, peak.centre)) / peak.width
             envelope += peak.height * peak_shape(z, peak.front, peak.tail)

@@ -54,8 +54,7 @@ class Chromatogram:
 
     def __init__(self, series: Series) -> None:
         self.limits = float(series.x[0]), float(series.x[-1])
-        self.group = -(-len(series) // _FRAMES)
-        self.frames = frames = frames_of(average_frames(series, self.group))
+        self.frames = frames = frames_of(average_frames(series, -(-len(series) // _FRAMES)))
         root, weight = np.sqrt(frames.series.q), frames.q_weight
         bins = ((root - root.min()) / np.ptp(root) * (_Q_BINS - 1e-9)).astype(int)
         pool = (bins == np.unique(bins)[:, None]) * weight
@@ -178,10 +177,10 @@ def _merged(run: Chromatogram, peaks: Peaks) -> list[Eluting]:
             )
             mends = under and not _is_particle(run, unmix[:, k] * run.weight)
             if alike or mends or not run.significant(rest @ rest / variance):
-                weak.append((float(rest @ rest / variance), k, others))
+                weak.append((k, others))
         if not weak:
             break
-        _, k, others = min(weak, key=lambda item: float(np.linalg.norm(profiles[item[1]])))
+        k, others = min(weak, key=lambda item: float(np.linalg.norm(profiles[item[0]])))
         if k >= count:
             eluting[parents[k - count]] = replace(eluting[parents[k - count]], squared=False)
             continue

@@ -1,6 +1,6 @@
 """The peaks of a chromatogram, found by fitting shapes to all q at once.
 
-The shapes only count and place the peaks. The deconvolution that follows does not assume them.
+The shapes count and place the peaks. The deconvolution that follows is smoothed towards them.
 """
 
 from __future__ import annotations

@@ -16,7 +16,7 @@ from sasweave.deconvolution.laws import LawFit
 from sasweave.errors import InputError
 from sasweave.numerics.arrays import Array
 from sasweave.results import Result
-from sasweave.tables import Cell, Interval, Measured, Table
+from sasweave.tables import Cell, Interval, Table, measured, significant
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -178,10 +178,10 @@ class Deconvolution(Result):
         laws: list[tuple[Cell, ...]] = []
         for name, part in self.components.items():
             sizes = part._sizes()
-            guinier = sizes["guinier_rg"] and Measured(sizes["guinier_rg"], sizes["guinier_rg_sd"])
+            guinier = measured(sizes["guinier_rg"], sizes["guinier_rg_sd"])
             interval = Interval(*part.rg_interval95) if part.rg_interval95 else None
-            rough = (_figures(sizes[key], 3) for key in ("dmax", "mass_from_porod"))
-            cells: list[Cell] = [_figures(part.rg, 4), interval, guinier, *rough]
+            rough = (significant(sizes[key]) for key in ("dmax", "mass_from_porod"))
+            cells: list[Cell] = [significant(part.rg, 4), interval, guinier, *rough]
             if part.guinier is None:  # What does not apply is not missing.
                 cells = ["" if cell is None else cell for cell in cells]
             rows.append((name, part.role, *cells))
@@ -213,7 +213,3 @@ class Deconvolution(Result):
             "chi2_per_frame": self.chi2_per_frame,
             "chi2_per_q": self.chi2_per_q,
         }
-
-
-def _figures(value: float | None, count: int) -> float | None:
-    return None if value is None else float(f"{value:.{count}g}")

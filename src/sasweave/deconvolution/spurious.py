@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sasweave.deconvolution.feasible import is_difference
+from sasweave.deconvolution.feasible import is_difference, species_of
 from sasweave.deconvolution.mixing import Modes
 from sasweave.deconvolution.problem import Problem
 from sasweave.deconvolution.result import Separated
@@ -28,7 +28,7 @@ def spurious(problem: Problem, parts: Mapping[str, Separated], modes: Modes) -> 
             "describe, so the data are no evidence for it."
         )
         yield Finding("spurious_component", message, "Remove it.")
-    species = [k for k, role in enumerate(roles) if role == "species" and k not in extra]
+    species = [k for k in species_of(roles) if k not in extra]
     for pair in combinations(species, 2):
         # The two may be mixed, but what they add up to is the concentration. The square is briefer.
         y, c = modes.y[[*pair]], modes.c[[*pair]]

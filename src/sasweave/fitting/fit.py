@@ -81,8 +81,10 @@ def fit(
         solution = solve(problem, *problem.measured(), options, progress)
         with np.errstate(all="ignore"):
             result = _result(datasets, solution, quantities, options)
+        if again:
+            break
         cleared = clear_of_beam(solution.objective.problem, solution.x[0], result.datasets)
-        if again or not cleared:
+        if not cleared:
             break
         datasets = {**datasets, **cleared}
     reported = {*result.parameters, *result.derived}

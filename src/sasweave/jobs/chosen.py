@@ -12,7 +12,6 @@ from sasweave.deconvolution.api import SET_UP
 from sasweave.jobs.deconvolution_job import DeconvolutionTables
 from sasweave.jobs.schema import validated
 from sasweave.jobs.series_table import SeriesTable
-from sasweave.results import plain
 from sasweave.toml_text import comment, entry
 
 _HEAD = """\
@@ -35,7 +34,7 @@ def chosen_job(result: Deconvolution, asked: Mapping[str, Any], origin: Path, fo
     lines += [entry(key, value) for key, value in series.items()]
     for name, table in result.chosen["components"].items():
         lines += ["", f"[components.{name}]"]
-        for key, value in plain(table).items():
+        for key, value in table.items():
             long = isinstance(value, Mapping) and len(value) > 3
             entries = {f"{key}.{k}": v for k, v in value.items()} if long else {key: value}
             lines += [entry(*item) for item in entries.items()]

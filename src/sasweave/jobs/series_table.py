@@ -12,7 +12,7 @@ from sasweave import io, preparation
 from sasweave.data import Curve, Series
 from sasweave.errors import InputError, located
 from sasweave.jobs.schema import JobTable
-from sasweave.preparation.selection import changed
+from sasweave.preparation.selection import on_log_x
 from sasweave.toml_text import relative
 
 _Range = tuple[StrictInt, StrictInt]
@@ -103,5 +103,5 @@ class SeriesTable(JobTable):
         """Keep the frames, and only then apply log_x: a control frame may have x = 0."""
         with located("frames"):
             series = preparation.crop(series, frames=self.frames)
-        series = replace(series, x_label=self.x_label or series.x_label, log_x=self.log_x)
-        return changed(series, "x is on a logarithmic scale.") if self.log_x else series
+        series = replace(series, x_label=self.x_label or series.x_label)
+        return on_log_x(series) if self.log_x else series

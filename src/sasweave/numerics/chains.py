@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from sasweave.numerics.arrays import Array
 
@@ -21,8 +22,7 @@ def convergence(draws: Array) -> tuple[float, float]:
 
 
 def _normal_scores(draws: Array) -> Array:
-    _, places, counts = np.unique(draws, return_inverse=True, return_counts=True)
-    ranks = (counts.cumsum() - (counts - 1) / 2)[places]  # Ties share their mean rank.
+    ranks = rankdata(draws, axis=None).reshape(draws.shape)
     return np.asarray(ndtri((ranks - 3 / 8) / (draws.size + 1 / 4)))
 
 

@@ -22,6 +22,11 @@ def changed(data: Data, note: str, **fields: Any) -> Data:
     return replace(data, source=noted(data.source, note), **fields)
 
 
+def on_log_x(series: Series) -> Series:
+    """Return `series` with x on a logarithmic scale, and a note of that."""
+    return changed(series, "x is on a logarithmic scale.", log_x=True)
+
+
 def as_ranges(frames: Frames) -> Indices:
     """Return `frames` as rows of (first, last)."""
     try:

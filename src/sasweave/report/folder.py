@@ -90,11 +90,8 @@ def replace_files(
             if read.isdisjoint({path.resolve(), path.resolve().parent} - {folder.resolve()}):
                 moves.move(path, staging / f"earlier-{n}")
 
-        paths, notes, listing = (
-            {name: folder / name for name in files},
-            [],
-            dict.fromkeys(parts, _PART),
-        )
+        paths = {name: folder / name for name in files}
+        notes, listing = [], dict.fromkeys(parts, _PART)
         for name, path in staged.items():
             target, checksum = folder / name, _checksum(path)
             if target.is_file() and _same(target, path):
